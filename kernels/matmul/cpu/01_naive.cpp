@@ -1,0 +1,28 @@
+// Naive CPU matmul: three loops, in the order of the definition.
+//
+// Before: nothing; this is the formula as written.
+// Change: none. Each element of C is one dot product of a row of A and a column of B.
+// Watch:  the inner loop walks down a column of B, so every step lands on a new cache line.
+#include "matmul/epilogue.hpp"
+#include "matmul/layout.hpp"
+
+namespace rungs::matmul::f32 {
+namespace {
+
+void cpu_naive(const Args& args, Stream /*unused*/) {
+  for (int row = 0; row < args.m; ++row) {
+    for (int column = 0; column < args.n; ++column) {
+      float sum = 0;
+      for (int depth = 0; depth < args.k; ++depth) {
+        sum += args.a[row * args.lda + depth] * args.b[depth * args.ldb + column];
+      }
+      store_result(&args.c[row * args.ldc + column], sum, args.alpha, args.beta);
+    }
+  }
+}
+
+}  // namespace
+
+extern const Rung cpu_naive_rung{.launch = cpu_naive, .declines = declines_transposes};
+
+}  // namespace rungs::matmul::f32

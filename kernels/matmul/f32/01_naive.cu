@@ -1,0 +1,38 @@
+// Naive matmul: one thread computes one element of C, straight from global memory.
+//
+// Before: a CPU loop visits the elements of C one after another.
+// Change: every element gets a thread, and neighbouring threads take neighbouring rows.
+// Watch:  each load of A touches 32 different sectors, one for each thread of the warp.
+#include "common/launch.cuh"
+#include "matmul/epilogue.hpp"
+#include "matmul/layout.hpp"
+
+namespace rungs::matmul::f32 {
+namespace {
+
+constexpr int kTile = 32;
+
+__global__ void naive(Args args) {
+  // The grid is flat, because its y dimension ends at 65,535 blocks.
+  const Index tiles_down = ceil_div(args.m, kTile);
+  const Index row = blockIdx.x % tiles_down * kTile + threadIdx.x;
+  const Index column = blockIdx.x / tiles_down * kTile + threadIdx.y;
+  if (row >= args.m || column >= args.n) return;
+
+  float sum = 0;
+  for (int depth = 0; depth < args.k; ++depth) {
+    sum += args.a[row * args.lda + depth] * args.b[depth * args.ldb + column];
+  }
+  store_result(&args.c[row * args.ldc + column], sum, args.alpha, args.beta);
+}
+
+void launch(const Args& args, Stream stream) {
+  const dim3 blocks(ceil_div(args.m, kTile) * ceil_div(args.n, kTile));
+  launch_kernel(naive, {blocks, dim3(kTile, kTile)}, stream, args);
+}
+
+}  // namespace
+
+extern const Rung naive_rung{.launch = launch, .declines = declines_transposes};
+
+}  // namespace rungs::matmul::f32
