@@ -1,0 +1,1 @@
+"""The `rungs` command: runs the suite, and turns its results into decisions and pictures."""

@@ -1,0 +1,3 @@
+from rungs.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""Where the product's other parts are, in a checkout and in an installed wheel."""
+
+import os
+import shutil
+from pathlib import Path
+
+from rungs.errors import BadInputError
+
+PACKAGE = Path(__file__).resolve().parent
+
+
+def checkout() -> Path | None:
+    """The source tree that this package runs from, or None when it came from a wheel."""
+    root = PACKAGE.parent.parent
+    return root if (root / "kernels" / "CMakeLists.txt").is_file() else None
+
+
+def find_bench() -> Path:
+    """`rungs_bench`: $RUNGS_BENCH, else the checkout's build or the wheel's copy, else PATH's."""
+    if chosen := os.environ.get("RUNGS_BENCH"):
+        if found := shutil.which(chosen):
+            return Path(found).absolute()
+        raise BadInputError(f"RUNGS_BENCH names {chosen}, which is not a program")
+    root = checkout()
+    own = root / "build" if root else PACKAGE / "bin"
+    if found := shutil.which(own / "rungs_bench") or shutil.which("rungs_bench"):
+        return Path(found).absolute()
+    raise BadInputError(f"rungs_bench is not in {own} or on PATH: run `make build`")
