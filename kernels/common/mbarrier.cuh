@@ -1,0 +1,58 @@
+// A barrier in shared memory that counts arriving threads and arriving bytes (sm_90).
+#pragma once
+
+#include "common/cluster.cuh"
+
+namespace rungs {
+
+// A phase ends when all its arrivals and all the bytes they announced are in. Phases alternate
+// between parity 0 and 1, starting at 0; on a new barrier, wait(1) returns at once.
+class Mbarrier {
+ public:
+  // One thread calls it, then fence_barrier_init(), then the block or the cluster synchronises.
+  __device__ void init(unsigned arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals)
+                 : "memory");
+  }
+
+  __device__ void arrive() {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory");
+  }
+
+  // Arrives, and keeps the phase open until copies have delivered `bytes` more.
+  __device__ void arrive_expecting(unsigned bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()),
+                 "r"(bytes)
+                 : "memory");
+  }
+
+  // Arrives at this barrier's twin in block `rank` of the cluster.
+  __device__ void arrive_at(unsigned rank) {
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(peer_address(this, rank))
+                 : "memory");
+  }
+
+  // Returns once the phase of this parity has ended.
+  __device__ void wait(unsigned parity) {
+    asm volatile(
+        "{\n"
+        ".reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1;\n"
+        "@!ended bra again;\n"
+        "}" ::"r"(address()),
+        "r"(parity)
+        : "memory");
+  }
+
+  __device__ std::uint32_t address() const { return shared_address(&state_); }
+
+ private:
+  std::uint64_t state_;
+};
+
+// Shows new barriers to the copy engine and to the rest of the cluster.
+__device__ inline void fence_barrier_init() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+}  // namespace rungs
