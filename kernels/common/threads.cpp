@@ -2,7 +2,8 @@
 
 #include <sched.h>
 
-#include <barrier>
+#include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -10,33 +11,53 @@
 namespace rungs {
 namespace {
 
+// Waking a sleeping thread can take as long as its share of a small problem, so a thread stays
+// awake for a while, giving way to any other that wants its core.
+constexpr std::chrono::milliseconds kStayAwake{2};
+
+void wait_for(const std::atomic<unsigned>& counter, unsigned wanted) {
+  const auto bedtime = std::chrono::steady_clock::now() + kStayAwake;
+  for (unsigned seen = counter; seen != wanted; seen = counter) {
+    if (std::chrono::steady_clock::now() < bedtime) {
+      std::this_thread::yield();
+    } else {
+      counter.wait(seen);
+    }
+  }
+}
+
 class Pool {
  public:
-  explicit Pool(int threads) : start_(threads), finish_(threads) {
+  explicit Pool(int threads) : workers_(threads - 1) {
     for (int thread = 1; thread < threads; ++thread) {
-      std::thread([this, thread] {
-        while (true) work(thread);
-      }).detach();
+      std::thread([this, thread] { serve(thread); }).detach();
     }
   }
 
   void run(const std::function<void(int)>& task) {
     const std::lock_guard one_caller(mutex_);
     task_ = &task;
-    work(0);
+    busy_ = workers_;
+    ++tasks_given_;
+    tasks_given_.notify_all();
+    task(0);
+    wait_for(busy_, 0);
   }
 
  private:
-  void work(int thread) {
-    start_.arrive_and_wait();
-    (*task_)(thread);
-    finish_.arrive_and_wait();
+  void serve(int thread) {
+    for (unsigned next = 1;; ++next) {
+      wait_for(tasks_given_, next);
+      (*task_)(thread);
+      if (--busy_ == 0) busy_.notify_one();
+    }
   }
 
+  const unsigned workers_;
   std::mutex mutex_;
-  std::barrier<> start_;
-  std::barrier<> finish_;
   const std::function<void(int)>* task_ = nullptr;
+  std::atomic<unsigned> tasks_given_ = 0;
+  std::atomic<unsigned> busy_ = 0;
 };
 
 int count_threads() {
