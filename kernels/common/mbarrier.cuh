@@ -26,6 +26,12 @@ class Mbarrier {
                  : "memory");
   }
 
+  // Arrives later, once every copy_async that this thread has started has landed.
+  __device__ void arrive_after_copies() {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address())
+                 : "memory");
+  }
+
   // Arrives at this barrier's twin in block `rank` of the cluster.
   __device__ void arrive_at(unsigned rank) {
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(peer_address(this, rank))

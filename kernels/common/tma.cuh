@@ -35,6 +35,16 @@ __device__ inline void tma_load_multicast(void* box, const CUtensorMap& map, int
       : "memory");
 }
 
+// Loads contiguous bytes, which needs no map. Both addresses and the size are multiples of 16.
+__device__ inline void tma_load_bytes(void* shared, const void* global, unsigned bytes,
+                                      Mbarrier& landed) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(landed.address())
+      : "memory");
+}
+
 // Each thread that wrote shared memory calls it before the barrier after which TMA or wgmma reads.
 __device__ inline void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

@@ -100,6 +100,36 @@ __device__ __forceinline__ void wgmma_async(float (&sums)[Count], Descriptor a, 
   RUNGS_WGMMA_WIDTH(240, 120, 121, 122, 123, 124)
   RUNGS_WGMMA_WIDTH(256, 128, 129, 130, 131, 132)
 }
+
+#define RUNGS_WGMMA_HELD(N, DEPTH_AND_TYPES, A0, A1, A2, A3, B, ADD, MAJOR)         \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #ADD ", 0;"                   \
+               " wgmma.mma_async.sync.aligned.m64n" #N DEPTH_AND_TYPES              \
+               " {%0" RUNGS_SUMS_##N(RUNGS_SUM_TEXT) "},"                           \
+               " {%" #A0 ", %" #A1 ", %" #A2 ", %" #A3 "}, %" #B ", add, 1, 1"      \
+               MAJOR "; }"                                                          \
+               : "+f"(sums[0]) RUNGS_SUMS_##N(RUNGS_SUM_OPERAND)                    \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.bits()),         \
+                 "r"(int{accumulate}))
+
+#define RUNGS_WGMMA_HELD_WIDTH(N, A0, A1, A2, A3, B, ADD)                           \
+  if constexpr (2 * Count == (N)) {                                                 \
+    if constexpr (std::is_same_v<In, __half>)                                       \
+      RUNGS_WGMMA_HELD(N, "k16.f32.f16.f16", A0, A1, A2, A3, B, ADD, ", 0");        \
+    else                                                                            \
+      RUNGS_WGMMA_HELD(N, "k8.f32.tf32.tf32", A0, A1, A2, A3, B, ADD, "");          \
+  }
+
+// The same with `a` held in registers, each warp's 16 rows as mma_sync takes them, and `b` K-major.
+template <class In, int Count>
+__device__ __forceinline__ void wgmma_async(float (&sums)[Count], const std::uint32_t (&a)[4],
+                                            Descriptor b, bool accumulate = true) {
+  static_assert(Count == 8 || Count == 16 || Count == 32 || Count == 64, "N is 16, 32, 64 or 128");
+  static_assert(std::is_same_v<In, __half> || std::is_same_v<In, float>);
+  RUNGS_WGMMA_HELD_WIDTH(16, 8, 9, 10, 11, 12, 13)
+  RUNGS_WGMMA_HELD_WIDTH(32, 16, 17, 18, 19, 20, 21)
+  RUNGS_WGMMA_HELD_WIDTH(64, 32, 33, 34, 35, 36, 37)
+  RUNGS_WGMMA_HELD_WIDTH(128, 64, 65, 66, 67, 68, 69)
+}
 // clang-format on
 
 }  // namespace rungs
