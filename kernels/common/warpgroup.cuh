@@ -11,8 +11,10 @@ __device__ inline int warpgroup_index() {
   return __shfl_sync(0xFFFFFFFF, threadIdx.x / kWarpgroupThreads, 0);
 }
 
-// True in one lane of a converged warp. Unlike a test of the lane's index, it lets the compiler
-// issue TMA from uniform registers.
+__device__ inline int warp_index() { return __shfl_sync(0xFFFFFFFF, threadIdx.x / 32, 0); }
+
+// True in one lane of a converged warp, the same each time. Unlike a test of the lane's index, it
+// lets the compiler issue TMA from uniform registers.
 __device__ inline bool elect_one() {
   unsigned elected;
   asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }"

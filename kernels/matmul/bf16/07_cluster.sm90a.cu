@@ -84,7 +84,7 @@ __device__ __forceinline__ void send_strip(Outbox& outbox, const CUtensorMap& ma
 #pragma unroll
   for (int panel = 0; panel < BN; panel += kPanelColumns) {
     const int slot = panel % Outbox::kColumns;
-    if (lane == 0) tma_store_wait<1>();
+    if (elect_one()) tma_store_wait<1>();
     __syncwarp();  // TMA has read what this slot held before
 #pragma unroll
     for (int column = 0; column < kPanelColumns; column += 16) {
@@ -96,7 +96,7 @@ __device__ __forceinline__ void send_strip(Outbox& outbox, const CUtensorMap& ma
     }
     fence_async_proxy();
     __syncwarp();  // the panel is written before TMA reads it
-    if (lane == 0) {
+    if (elect_one()) {
       tma_store(map, top, left + panel, outbox.at(0, slot));
       tma_store_commit();
     }
@@ -106,7 +106,7 @@ __device__ __forceinline__ void send_strip(Outbox& outbox, const CUtensorMap& ma
 __device__ void consume(Shared& shared, const Output& output, const Args& args, TileOrder order,
                         int steps) {
   const int group_top = (warpgroup_index() - 1) * WM;
-  const int warp = threadIdx.x / 32 - 4;
+  const int warp = warp_index() - 4;
   const unsigned lane = threadIdx.x % 32;
   float sums[BN / 2]{};
   unsigned turn = 0;
@@ -148,7 +148,8 @@ __global__ void __launch_bounds__(kThreads, 1)
     tma_prefetch_map(maps.b);
     shared.ring.init(kClusterBlocks * kConsumerWarps);
   }
-  cluster_sync();  // both blocks' barriers exist before either block signals one
+  cluster_arrive_relaxed();
+  cluster_wait();  // both blocks' barriers exist before either block signals one
 
   if (warpgroup_index() == 0) {
     shrink_registers<kProducerRegisters>();

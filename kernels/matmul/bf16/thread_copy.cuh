@@ -84,12 +84,19 @@ __device__ void start_copying_tile(Tile& tile, const Window& from) {
     return;
   }
   using Chunks = ChunksOfThread<kThreads, Tile>;
-  const int bytes = min(max(from.columns - Chunks::column(), 0), kChunk) * sizeof(Element);
-  const Element* source = from.at(Chunks::row(0), Chunks::column());
+  const auto copy_chunks = [&](auto bytes_in_row) {
+    const Element* source = from.at(Chunks::row(0), Chunks::column());
 #pragma unroll
-  for (int i = 0; i < Chunks::kCount; ++i, source += Chunks::kRowStep * from.stride) {
-    copy_async<16>(tile.at(Chunks::row(i), Chunks::column()), source,
-                   Chunks::row(i) < from.rows ? bytes : 0);
+    for (int i = 0; i < Chunks::kCount; ++i, source += Chunks::kRowStep * from.stride) {
+      copy_async<16>(tile.at(Chunks::row(i), Chunks::column()), source,
+                     bytes_in_row(Chunks::row(i)));
+    }
+  };
+  if (from.rows >= Tile::kRows && from.columns >= Tile::kColumns) {
+    copy_chunks([](int) { return 16; });
+  } else {
+    const int bytes = min(max(from.columns - Chunks::column(), 0), kChunk) * sizeof(Element);
+    copy_chunks([&](int row) { return row < from.rows ? bytes : 0; });
   }
 }
 

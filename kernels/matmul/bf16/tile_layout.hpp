@@ -12,8 +12,9 @@ constexpr int kPanelRowBytes = 128;
 // The pattern repeats every eight rows. Saying so lets the compiler fold the rest into constants.
 RUNGS_HOST_DEVICE constexpr unsigned tile_offset(unsigned tile_rows, unsigned row,
                                                  unsigned column) {
-  const unsigned eight_rows = (column / kPanelColumns * tile_rows + row / 8 * 8) * kPanelRowBytes;
-  return eight_rows + swizzled(row % 8 * kPanelRowBytes + column % kPanelColumns * 2);
+  const unsigned row_start = (column / kPanelColumns * tile_rows + row) * kPanelRowBytes;
+  const unsigned in_pattern = row % 8 * kPanelRowBytes + column % kPanelColumns * 2;
+  return row_start + swizzled(in_pattern) % kPanelRowBytes;
 }
 
 }  // namespace rungs::matmul::bf16
