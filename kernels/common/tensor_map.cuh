@@ -34,15 +34,21 @@ inline auto tensor_map_encoder() {
   return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(encoder);
 }
 
+struct LoadOptions {
+  bool rounds_to_tf32 = false;     // FP32 arrives rounded to nearest; wgmma alone would truncate it
+  bool fetches_256_bytes = false;  // L2 reads memory in pairs of lines
+};
+
 // A row-major matrix that is moved in boxes of at most 256 x 256. A swizzled box is no wider than
 // its swizzle. Callers check tma_can_address first: a map that cannot be encoded faults its kernel.
 template <class T>
 CUtensorMap make_tensor_map(const T* matrix, Extent size, Index leading_dimension, Extent box,
-                            Swizzle swizzle = Swizzle::bytes128) {
+                            Swizzle swizzle = Swizzle::bytes128, LoadOptions options = {}) {
   static_assert(sizeof(T) == 1 || sizeof(T) == 2 || sizeof(T) == 4);
-  constexpr auto kType = sizeof(T) == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
-                         : sizeof(T) == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
-                                          : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+  const auto type = sizeof(T) == 1           ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                    : sizeof(T) == 2         ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                    : options.rounds_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                                             : CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
   const auto mode = swizzle == Swizzle::bytes128  ? CU_TENSOR_MAP_SWIZZLE_128B
                     : swizzle == Swizzle::bytes64 ? CU_TENSOR_MAP_SWIZZLE_64B
                     : swizzle == Swizzle::bytes32 ? CU_TENSOR_MAP_SWIZZLE_32B
@@ -52,8 +58,10 @@ CUtensorMap make_tensor_map(const T* matrix, Extent size, Index leading_dimensio
   const cuuint32_t box_sizes[] = {cuuint32_t(box.columns), cuuint32_t(box.rows)};
   const cuuint32_t steps[] = {1, 1};
   CUtensorMap map{};
-  tensor_map_encoder()(&map, kType, 2, const_cast<T*>(matrix), sizes, &row_bytes, box_sizes, steps,
-                       CU_TENSOR_MAP_INTERLEAVE_NONE, mode, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+  tensor_map_encoder()(&map, type, 2, const_cast<T*>(matrix), sizes, &row_bytes, box_sizes, steps,
+                       CU_TENSOR_MAP_INTERLEAVE_NONE, mode,
+                       options.fetches_256_bytes ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                 : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   return map;
 }

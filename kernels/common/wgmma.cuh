@@ -123,12 +123,15 @@ __device__ __forceinline__ void wgmma_async(float (&sums)[Count], Descriptor a, 
 template <class In, int Count>
 __device__ __forceinline__ void wgmma_async(float (&sums)[Count], const std::uint32_t (&a)[4],
                                             Descriptor b, bool accumulate = true) {
-  static_assert(Count == 8 || Count == 16 || Count == 32 || Count == 64, "N is 16, 32, 64 or 128");
+  static_assert(Count == 8 || Count == 16 || (Count % 32 == 0 && Count <= 128),
+                "N is 16, 32, 64, 128, 192 or 256");
   static_assert(std::is_same_v<In, __half> || std::is_same_v<In, float>);
   RUNGS_WGMMA_HELD_WIDTH(16, 8, 9, 10, 11, 12, 13)
   RUNGS_WGMMA_HELD_WIDTH(32, 16, 17, 18, 19, 20, 21)
   RUNGS_WGMMA_HELD_WIDTH(64, 32, 33, 34, 35, 36, 37)
   RUNGS_WGMMA_HELD_WIDTH(128, 64, 65, 66, 67, 68, 69)
+  RUNGS_WGMMA_HELD_WIDTH(192, 96, 97, 98, 99, 100, 101)
+  RUNGS_WGMMA_HELD_WIDTH(256, 128, 129, 130, 131, 132, 133)
 }
 // clang-format on
 
