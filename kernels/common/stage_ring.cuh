@@ -10,9 +10,9 @@ template <int kStages>
 class StageRing {
  public:
   // One thread calls it, then the block or the cluster synchronises.
-  __device__ void init(unsigned releases_per_turn) {
+  __device__ void init(unsigned releases_per_turn, unsigned fills_per_turn = 1) {
     for (int stage = 0; stage < kStages; ++stage) {
-      full_[stage].init(1);
+      full_[stage].init(fills_per_turn);
       empty_[stage].init(releases_per_turn);
     }
     fence_barrier_init();
@@ -22,6 +22,12 @@ class StageRing {
   __device__ Mbarrier& acquire(unsigned turn, unsigned bytes) {
     wait_until_free(turn);
     full_[turn % kStages].arrive_expecting(bytes);
+    return full_[turn % kStages];
+  }
+
+  // The same for producers that fill the stage themselves, and then arrive at the barrier.
+  __device__ Mbarrier& acquire(unsigned turn) {
+    wait_until_free(turn);
     return full_[turn % kStages];
   }
 
