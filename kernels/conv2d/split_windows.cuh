@@ -1,0 +1,96 @@
+// Gathers windows from the NCHW image straight into the registers that wgmma reads.
+#pragma once
+
+#include "conv2d/split_plan.hpp"
+
+namespace rungs::conv2d::f32 {
+
+// One word names the filter's rows and, above them, its columns, so that one instruction tests a
+// term against the padding. No window has the last bit, which marks the terms that fill up a step.
+constexpr int kMostRowsAndColumns = 31;
+constexpr unsigned kNowhere = 1U << kMostRowsAndColumns;
+
+struct Tap {
+  int offset;
+  unsigned row_and_column;
+};
+
+// The terms of one step. In each run of eight, lane l of a warp needs l % 4 and l % 4 + 4.
+class StepTaps {
+ public:
+  struct alignas(16) Pair {
+    Tap taps[2];
+  };
+
+  // A whole warp calls it.
+  __device__ void fill(const Im2col& layer, int step) {
+    const int lane = threadIdx.x % kStepTerms;
+    const int index = step * kStepTerms + lane;
+    Tap tap{0, kNowhere};
+    if (index < layer.terms) {
+      const Term term = layer.term(index);
+      tap = {term.offset, 1U << term.tap_row | 1U << (layer.filter.height + term.tap_column)};
+    }
+    pairs_[lane / 8][lane % 4].taps[lane / 4 % 2] = tap;
+  }
+
+  __device__ Pair of_run(int run) const { return pairs_[run][threadIdx.x % 4]; }
+
+ private:
+  Pair pairs_[kStepTerms / 8][4];
+};
+
+struct Dilations {
+  Divisor down;
+  Divisor across;
+};
+
+// A bit for each of `taps` along one side, from `start` on, that falls on an image of this `size`.
+__device__ inline unsigned taps_inside(int start, int size, int taps, const Divisor& dilation) {
+  const auto taps_before = [&](int distance) {
+    return distance <= 0 ? 0 : min((distance - 1) / dilation + 1, taps);
+  };
+  return (1U << taps_before(size - start)) - (1U << taps_before(-start));
+}
+
+// The two pixels of a tile whose windows a thread gathers, and whose sums it holds.
+__device__ inline int own_pixel(const Job& job, int which) {
+  return job.first_pixel + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 + which * 8;
+}
+
+constexpr int kGathered = kStepTerms / 2;  // by each thread, in each step
+
+class Windows {
+ public:
+  __device__ Windows(const Im2col& layer, const Dilations& dilations, const Job& job) {
+#pragma unroll
+    for (int which = 0; which < 2; ++which) {
+      const Pixel pixel = layer.pixel(own_pixel(job, which));
+      const unsigned rows =
+          taps_inside(pixel.top, layer.image.height, layer.filter.height, dilations.down);
+      const unsigned columns =
+          taps_inside(pixel.left, layer.image.width, layer.filter.width, dilations.across);
+      corner_[which] = layer.corner(pixel, job.group);
+      outside_[which] = ~(rows | columns << layer.filter.height);
+    }
+  }
+
+  __device__ void gather(const StepTaps& step, float (&values)[kGathered]) const {
+#pragma unroll
+    for (int run = 0; run < kStepTerms / 8; ++run) {
+      const StepTaps::Pair pair = step.of_run(run);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const Tap tap = pair.taps[i / 2];
+        const bool padding = tap.row_and_column & outside_[i % 2];
+        values[4 * run + i] = padding ? 0.0F : __ldg(corner_[i % 2] + tap.offset);
+      }
+    }
+  }
+
+ private:
+  const float* corner_[2];
+  unsigned outside_[2];
+};
+
+}  // namespace rungs::conv2d::f32
