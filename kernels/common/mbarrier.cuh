@@ -61,4 +61,13 @@ __device__ inline void fence_barrier_init() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
+// Writes 8 bytes to the twin of `place` in block `rank`, and counts them on the twin of `landed`.
+__device__ inline void send_to_peer(void* place, float2 value, Mbarrier& landed, unsigned rank) {
+  asm volatile(
+      "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [%0], {%1, %2}, [%3];" ::
+          "r"(peer_address(place, rank)),
+      "f"(value.x), "f"(value.y), "r"(peer_address(&landed, rank))
+      : "memory");
+}
+
 }  // namespace rungs
