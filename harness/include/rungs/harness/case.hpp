@@ -1,0 +1,51 @@
+// A contender on a shape: the only thing that tests, benchmarks and profiles handle.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rungs/harness/family.hpp"
+#include "rungs/harness/timer.hpp"
+
+namespace rungs::harness {
+
+struct Case {
+  const Ladder* ladder = nullptr;
+  Contender contender;
+  std::string shape;
+  std::string skip;  // why it is not to be run, if so
+
+  std::string name() const { return name_of(contender.name); }
+  // The name of another contender on the same problem.
+  std::string name_of(const std::string& rung) const {
+    return ladder->family + "/" + ladder->type + "/" + rung + "/" + shape;
+  }
+  Processor processor() const { return contender.needs.processor; }
+  const std::string& baseline() const {
+    return processor() == Processor::gpu ? ladder->gpu_baseline : ladder->cpu_baseline;
+  }
+  std::unique_ptr<Problem> make_problem() const {
+    return (contender.own_problem ? contender.own_problem : ladder->make_problem)(shape,
+                                                                                  processor());
+  }
+};
+
+enum class Status { ok, wrong, expected_wrong, skipped, error };
+
+constexpr std::string_view name_of(Status status) {
+  constexpr std::array<std::string_view, 5> kNames{"ok", "wrong", "expected_wrong", "skipped",
+                                                   "error"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+struct Outcome {
+  Status status = Status::ok;
+  std::string message;
+  std::optional<double> error;
+  std::vector<Sample> samples;  // one for each repetition; none unless the status is ok
+
+  bool failed() const { return status == Status::wrong || status == Status::error; }
+};
+
+}  // namespace rungs::harness

@@ -1,0 +1,85 @@
+// A rung or a baseline, with its family's types erased.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rungs/harness/problem.hpp"
+
+namespace rungs::harness {
+
+// A contender bound to one problem's operands.
+struct Launcher {
+  std::function<void(void* workspace, Stream stream)> launch;
+  std::size_t workspace_bytes = 0;
+};
+
+// Thrown by Contender::bind, with the reason that the skipped row shows.
+struct Declined {
+  std::string reason;
+};
+
+using MakeProblem = std::function<std::unique_ptr<Problem>(const std::string& shape, Processor)>;
+
+enum class Role {
+  stage,      // a step of the climb
+  extra,      // our own, beside the climb
+  yardstick,  // a vendor's library, or a plain copy
+};
+
+struct Contender {
+  std::string name;
+  std::string idea;
+  Role role = Role::yardstick;
+  Needs needs;
+  // A vendor may offer several candidates, its favourite first; the fastest is checked and timed.
+  // Unset where this build left the contender out.
+  std::function<std::vector<Launcher>(Problem&)> bind;
+  std::function<std::string()> library;  // the vendor's name and version
+  MakeProblem own_problem;               // set if its operands differ from its ladder's
+  bool exact_on_integers = true;         // false for a vendor's Winograd or FFT
+  bool expected_wrong = false;
+  std::vector<Contender> configs;
+};
+
+// What the contender needs, in a few words.
+std::string describe(const Needs& needs);
+// Why it cannot run in this build on this machine, or nothing if it can.
+std::string why_unavailable(const Contender& contender);
+
+template <class Args>
+Args args_of(Problem& problem) {
+  return dynamic_cast<HasArgs<Args>&>(problem).args();
+}
+
+template <class Args>
+Contender contender_of(const Entry<Args>& entry) {
+  Contender contender{.name = std::string(entry.name),
+                      .idea = std::string(entry.idea),
+                      .role = entry.stage ? Role::stage : Role::extra,
+                      .needs = entry.needs};
+  if (!entry.rung) return contender;
+  const Rung<Args> rung = *entry.rung;
+  contender.expected_wrong = rung.expected_wrong;
+  contender.bind = [rung](Problem& problem) {
+    const Args args = args_of<Args>(problem);
+    if (const char* reason = rung.declines ? rung.declines(args) : nullptr) throw Declined{reason};
+    const auto launch = [rung, args](void* workspace, Stream stream) {
+      Args complete = args;
+      complete.workspace = workspace;
+      rung.launch(complete, stream);
+    };
+    return std::vector<Launcher>{{launch, rung.workspace_bytes ? rung.workspace_bytes(args) : 0}};
+  };
+  if (!rung.configs) return contender;
+  for (const Config<Args>& config : rung.configs()) {
+    const std::string name = contender.name + ":" + config.name;
+    contender.configs.push_back(
+        contender_of<Args>({name, entry.idea, entry.file, false, entry.needs, &config.rung}));
+  }
+  return contender;
+}
+
+}  // namespace rungs::harness

@@ -1,0 +1,34 @@
+// Taking the cases of one shape through the gate and the timer.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "rungs/harness/case.hpp"
+
+namespace rungs::harness {
+
+struct Settings {
+  std::uint64_t seed = 1;
+  Inputs inputs = Inputs::normal;
+  int repetitions = 0;  // at 0, cases are checked but not timed
+  Timing timing;
+  // Called before each step, with the case whose code is about to run, or null if it is the
+  // harness's own.
+  std::function<void(const Case* subject, std::string_view phase)> on_step;
+};
+
+// The cases share a ladder, a shape and a processor, and so their inputs and reference. Their
+// repetitions are interleaved. Throws GpuLost if a kernel faults, and BadInput if memory runs out.
+std::vector<Outcome> run_cases(std::span<const Case> cases, const Settings& settings);
+
+// A warning if the samples move `bytes` faster than the memory bus can, or else nothing.
+std::string faster_than_bus(double bytes, double bus_bytes_per_second,
+                            const std::vector<Sample>& samples);
+
+inline Outcome run_case(const Case& subject, const Settings& settings = {}) {
+  return run_cases({&subject, 1}, settings).front();
+}
+
+}  // namespace rungs::harness

@@ -1,0 +1,135 @@
+// Matmul's ladders, baselines and shapes.
+#include "rungs/harness/family.hpp"
+
+#include <fmt/core.h>
+
+#include "matmul/problem.hpp"
+#include "matmul/vendors.hpp"
+#include "rungs/harness/errors.hpp"
+#include "rungs/harness/shape.hpp"
+
+namespace rungs::harness {
+namespace {
+
+template <class Type, MatmulType kType>
+class TypedProblem : public MatmulProblem, public HasArgs<matmul::Arguments<Type>> {
+ public:
+  TypedProblem(const std::string& shape, Processor processor)
+      : MatmulProblem(kType, shape, processor) {}
+  matmul::Arguments<Type> args() const override { return args_as<Type>(); }
+};
+
+template <class Type, MatmulType kType>
+Ladder matmul_ladder(std::string type, int lowest_sm) {
+  Ladder ladder =
+      ladder_of<matmul::Arguments<Type>, TypedProblem<Type, kType>>("matmul", std::move(type));
+  ladder.rate = Rate::flops;
+  ladder.gpu_baseline = "cublas";
+  ladder.contenders.push_back({
+      .name = "cublas",
+      .idea = "The fastest of cuBLASLt's candidates, at the same precision.",
+      .needs = {.sm = lowest_sm},
+#if RUNGS_HAS_CUDA
+      .bind = bind_cublas,
+      .library = cublas_version,
+#endif
+  });
+  return ladder;
+}
+
+std::vector<Ladder> matmul_ladders() {
+  Ladder f32 = matmul_ladder<matmul::F32, MatmulType::f32>("f32", 75);
+  f32.cpu_baseline = "cpu_openblas";
+  f32.contenders.push_back({.name = "cpu_openblas",
+                            .idea = "OpenBLAS, on as many threads as cpu_threaded.",
+                            .needs = {Processor::cpu},
+                            .bind = bind_openblas,
+                            .library = openblas_version});
+  Ladder e4m3 = matmul_ladder<matmul::E4m3, MatmulType::e4m3>("e4m3", 89);
+  e4m3.fit_shape = [](const std::string& text) {
+    MatmulShape shape = MatmulShape::parse(text);
+    shape.transpose_b = shape.transpose_b || !shape.transpose_a;
+    return shape.text();
+  };
+  return {f32, matmul_ladder<matmul::Tf32, MatmulType::tf32>("tf32", 80),
+          matmul_ladder<matmul::Bf16, MatmulType::bf16>("bf16", 80),
+          matmul_ladder<matmul::F16, MatmulType::f16>("f16", 75), e4m3};
+}
+
+// The three sizes differ wherever they can, because a square shape hides a swapped stride. `align`
+// keeps ragged sizes within reach of the rungs that need aligned rows.
+std::vector<std::string> edge_shapes() {
+  return {"1x1x1",
+          "1x1x1_align16",
+          "1x67x31",
+          "67x1x31",
+          "37x53x1",
+          "35x79x19",
+          "35x79x19_align16",
+          "100x100x100",
+          "31x33x32_pad3",
+          "65x63x17_offset1",
+          "40x72x24_pad8_alpha0.5_beta-2",
+          "33x20x9_pad1_offset3_alpha-1.5_beta1",
+          "20x12x28_alpha0_beta0.25",
+          "24x40x16_alpha0.3_beta0.7",
+          "35x79x19_tn",
+          "35x79x19_nt_pad2_beta1",
+          "35x79x19_tt_align16_alpha2",
+          "128x128x64",
+          "127x129x63_align16",
+          "129x255x65_align16_alpha2_beta0.5",
+          "257x127x129",
+          "3x5x4099",
+          "264x520x328",
+          "200x136x264_tn_beta1",
+          "136x264x208_nt",
+          "264x200x136_tt",
+          "16x24x8200_align16",
+          "30000x64x64",
+          "1031x1033x521_align16"};
+}
+
+std::string random_shape(std::uint64_t seed) {
+  const auto size = [seed](int which) { return static_cast<int>(random_size(seed, which, 400)); };
+  const std::uint64_t coins = mix(seed);
+  return MatmulShape{.m = size(0),
+                     .n = size(1),
+                     .k = size(2),
+                     .pad = static_cast<int>(coins >> 8 & 3),
+                     .align = coins & 1 ? 16 : 1,
+                     .alpha = coins & 2 ? 1.0F : -0.5F,
+                     .beta = coins & 4 ? 0.0F : 2.0F}
+      .text();
+}
+
+char transpose_letter(const NamedValues& row, const std::string& column) {
+  const auto found = row.find(column);
+  if (found == row.end()) return 'n';
+  const std::string& value = found->second;
+  if (value == "0" || value == "false" || value == "no" || value == "n") return 'n';
+  if (value == "1" || value == "true" || value == "yes" || value == "t") return 't';
+  throw BadInput(fmt::format("{} is '{}', but must be 0 or 1", column, value));
+}
+
+std::string shape_from_row(const NamedValues& row) {
+  return fmt::format("{}x{}x{}_{}{}", row.at("m"), row.at("n"), row.at("k"),
+                     transpose_letter(row, "a_transposed"), transpose_letter(row, "b_transposed"));
+}
+
+}  // namespace
+
+Family matmul_family() {
+  return {.name = "matmul",
+          .shape_form = std::string(MatmulShape::kForm),
+          .canonical_shape = [](std::string_view text) { return MatmulShape::parse(text).text(); },
+          .gpu_shapes = {"1024x1024x1024", "4096x4096x4096"},
+          .cpu_shapes = {"256x256x256", "1024x1024x1024"},
+          .edge_shapes = edge_shapes(),
+          .random_shape = random_shape,
+          .columns = {"m", "n", "k"},
+          .shape_from_row = shape_from_row,
+          .ladders = matmul_ladders()};
+}
+
+}  // namespace rungs::harness

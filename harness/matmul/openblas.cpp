@@ -1,0 +1,32 @@
+// The CPU baseline: OpenBLAS's SGEMM, on as many threads as the threaded rung has.
+#include <cblas.h>
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "matmul/problem.hpp"
+#include "matmul/vendors.hpp"
+#include "rungs/threads.hpp"
+
+namespace rungs::harness {
+
+std::vector<Launcher> bind_openblas(Problem& problem) {
+  const auto args = args_of<matmul::f32::Args>(problem);
+  if (std::max({args.lda, args.ldb, args.ldc}) > std::numeric_limits<blasint>::max()) {
+    throw Declined{"a leading dimension is beyond OpenBLAS's 32-bit sizes"};
+  }
+  openblas_set_num_threads(cpu_threads());
+  const auto launch = [args](void* /*workspace*/, Stream /*stream*/) {
+    cblas_sgemm(CblasRowMajor, args.transpose_a ? CblasTrans : CblasNoTrans,
+                args.transpose_b ? CblasTrans : CblasNoTrans, args.m, args.n, args.k, args.alpha,
+                args.a, args.lda, args.b, args.ldb, args.beta, args.c, args.ldc);
+  };
+  return {{launch}};
+}
+
+// The configuration names the kernel set. An old OpenBLAS on a new CPU falls back to a slow one.
+std::string openblas_version() {
+  return fmt::format("{} threads={}", openblas_get_config(), cpu_threads());
+}
+
+}  // namespace rungs::harness

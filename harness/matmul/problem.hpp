@@ -1,0 +1,65 @@
+// Matmul's operands, reference and error bound. docs/method.md derives the bound.
+#pragma once
+
+#include "matmul/shape.hpp"
+#include "rungs/harness/problem.hpp"
+#include "rungs/matmul.hpp"
+
+namespace rungs::harness {
+
+enum class MatmulType { f32, tf32, bf16, f16, e4m3 };
+
+// For code that serves all five types.
+struct Untyped {
+  using In = void;
+  using Out = void;
+};
+
+class MatmulProblem : public Problem {
+ public:
+  MatmulProblem(MatmulType type, const std::string& shape, Processor processor);
+
+  Cost cost() const override;
+  void draw_inputs(const Draw& draw) override;
+  void reset_output(const Draw& draw) override;
+  void compute_reference(const Draw& draw) override;
+  bool has_exact_pass() const override;
+  bool reads_output() const override { return shape_.beta != 0; }
+  std::string declines(Inputs inputs) const override;
+  double reference_scratch_bytes() const override;
+
+  MatmulType type() const { return type_; }
+
+  template <class Type>
+  matmul::Arguments<Type> args_as() const {
+    const float* scales = type_ == MatmulType::e4m3 ? inputs()[2].data<float>() : nullptr;
+    return {.m = shape_.m,
+            .n = shape_.n,
+            .k = shape_.k,
+            .a = a_.data<typename Type::In>(),
+            .lda = a_.view().stride,
+            .b = b_.data<typename Type::In>(),
+            .ldb = b_.view().stride,
+            .c = c_.data<typename Type::Out>(),
+            .ldc = c_.view().stride,
+            .alpha = shape_.alpha,
+            .beta = shape_.beta,
+            .transpose_a = shape_.transpose_a,
+            .transpose_b = shape_.transpose_b,
+            .scale_a = scales,
+            .scale_b = scales ? scales + kScaleSpacing : nullptr};
+  }
+
+  static constexpr int kScaleSpacing = 4;  // cuBLASLt wants each scale on a 16-byte boundary
+
+ private:
+  Layout layout(Index rows, Index columns, bool transposed = false) const;
+
+  MatmulType type_;
+  MatmulShape shape_;
+  Tensor& a_;
+  Tensor& b_;
+  Tensor& c_;
+};
+
+}  // namespace rungs::harness

@@ -1,0 +1,73 @@
+#include "matmul/shape.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "rungs/harness/errors.hpp"
+#include "rungs/harness/shape.hpp"
+
+namespace rungs::harness {
+namespace {
+
+constexpr int kMostPadding = 1 << 30;
+constexpr float kLargestFactor = 1024;
+
+// Reads an option such as "pad3", if `option` is that one.
+template <class Number>
+bool read(std::string_view option, std::string_view name, Number lowest, Number highest,
+          Number& value) {
+  if (!option.starts_with(name)) return false;
+  const auto [end, failure] = std::from_chars(option.begin() + name.size(), option.end(), value);
+  if (failure != std::errc{} || end != option.end() || !(value >= lowest && value <= highest)) {
+    throw BadInput(
+        fmt::format("shape option '{}' needs a number from {} to {}", option, lowest, highest));
+  }
+  return true;
+}
+
+bool read_transposes(std::string_view option, MatmulShape& shape) {
+  if (option.size() != 2 || option.find_first_not_of("ntNT") != std::string_view::npos)
+    return false;
+  shape.transpose_a = option[0] == 't' || option[0] == 'T';
+  shape.transpose_b = option[1] == 't' || option[1] == 'T';
+  return true;
+}
+
+}  // namespace
+
+MatmulShape MatmulShape::parse(std::string_view text) {
+  std::size_t end = text.find('_');
+  const auto sizes = parse_sizes(text.substr(0, end), "MxNxK");
+  MatmulShape shape{static_cast<int>(sizes[0]), static_cast<int>(sizes[1]),
+                    static_cast<int>(sizes[2])};
+  while (end != std::string_view::npos) {
+    const std::size_t begin = end + 1;
+    end = text.find('_', begin);
+    const std::string_view option = text.substr(begin, end - begin);
+    if (!read_transposes(option, shape) && !read(option, "pad", 0, kMostPadding, shape.pad) &&
+        !read(option, "align", 1, kMostPadding, shape.align) &&
+        !read(option, "offset", 0, kMostPadding, shape.offset) &&
+        !read(option, "alpha", -kLargestFactor, kLargestFactor, shape.alpha) &&
+        !read(option, "beta", -kLargestFactor, kLargestFactor, shape.beta)) {
+      throw BadInput(fmt::format("shape '{}': '{}' is no option of {}", text, option, kForm));
+    }
+  }
+  return shape;
+}
+
+std::string MatmulShape::text() const {
+  std::string text = join_sizes({m, n, k});
+  if (transpose_a || transpose_b) {
+    text += {'_', transpose_a ? 't' : 'n', transpose_b ? 't' : 'n'};
+  }
+  if (pad != 0) text += fmt::format("_pad{}", pad);
+  if (align != 1) text += fmt::format("_align{}", align);
+  if (offset != 0) text += fmt::format("_offset{}", offset);
+  if (alpha != 1) text += fmt::format("_alpha{}", alpha);
+  if (beta != 0) text += fmt::format("_beta{}", beta);
+  return text;
+}
+
+}  // namespace rungs::harness

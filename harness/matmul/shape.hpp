@@ -1,0 +1,34 @@
+// A matmul's shape, with everything that makes it a different problem.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rungs/rung.hpp"
+
+namespace rungs::harness {
+
+struct MatmulShape {
+  int m = 1;
+  int n = 1;
+  int k = 1;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  int pad = 0;     // elements added to every leading dimension
+  int align = 1;   // which is then rounded up to a multiple of this
+  int offset = 0;  // elements by which every pointer misses a 256-byte boundary
+  float alpha = 1;
+  float beta = 0;
+
+  static constexpr std::string_view kForm =
+      "MxNxK[_tn|_nt|_tt][_padP][_alignA][_offsetO][_alphaX][_betaY]";
+  // Throws BadInput.
+  static MatmulShape parse(std::string_view text);
+  std::string text() const;
+
+  Index leading_dimension(Index columns) const {
+    return (columns + pad + align - 1) / align * align;
+  }
+};
+
+}  // namespace rungs::harness
