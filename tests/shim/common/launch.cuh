@@ -1,0 +1,50 @@
+// Stands in for kernels/common/launch.cuh, so that a plain kernel's own source runs on the CPU.
+// It checks logic only: on a GPU, compute-sanitizer is the authority.
+#pragma once
+
+#include <cstring>
+#include <tuple>
+
+#include "common/arithmetic.hpp"
+#include "cuda_language.hpp"
+#include "fibers.hpp"
+
+namespace rungs {
+
+struct Grid {
+  dim3 blocks;
+  dim3 threads;
+  std::size_t shared_bytes = 0;
+};
+
+// A small, old card: grids that are sized by it stay small, and their loops go round many times.
+struct Gpu {
+  int sm = 75;
+  int multiprocessors = 2;
+  int shared_bytes_per_block = shim::kMostSharedBytes;
+};
+
+// The harness may be built with CUDA, and then holds the real functions of these names.
+inline namespace on_cpu {
+
+inline Gpu current_gpu() { return {}; }
+
+template <class... Parameters, class... Values>
+void launch_kernel(void (*kernel)(Parameters...), const Grid& grid, Stream /*unused*/,
+                   Values&&... values) {
+  const std::tuple<Parameters...> parameters(std::forward<Values>(values)...);
+  shim::run_grid(grid.blocks, grid.threads, grid.shared_bytes,
+                 [&] { std::apply(kernel, parameters); });
+}
+
+inline void zero_async(void* memory, std::size_t bytes, Stream /*unused*/) {
+  std::memset(memory, 0, bytes);
+}
+
+template <class T>
+T* dynamic_shared() {
+  return static_cast<T*>(shim::dynamic_shared_memory());
+}
+
+}  // namespace on_cpu
+}  // namespace rungs

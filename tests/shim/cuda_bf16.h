@@ -1,0 +1,15 @@
+// The little of CUDA's header of this name that plain kernels use.
+#pragma once
+
+#include "cuda_language.hpp"
+
+struct __nv_bfloat16 {
+  std::uint16_t bits;
+
+  __nv_bfloat16() = default;
+  __nv_bfloat16(float value) {
+    const unsigned wide = __float_as_uint(value);
+    bits = isnan(value) ? 0x7fff : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;  // ties go to even
+  }
+  operator float() const { return __uint_as_float(unsigned{bits} << 16); }
+};
