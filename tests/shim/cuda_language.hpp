@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <type_traits>
@@ -63,7 +62,7 @@ T atomicAdd(T* address, std::type_identity_t<T> value) {
 }
 template <class T>
 T atomicMax(T* address, std::type_identity_t<T> value) {
-  return std::exchange(*address, std::max(*address, value));
+  return std::exchange(*address, *address < value ? value : *address);
 }
 
 template <class T>
@@ -84,12 +83,12 @@ void __stcs(T* address, T value) {
 }
 
 template <class A, class B>
-constexpr auto min(A a, B b) {
-  return std::min<std::common_type_t<A, B>>(a, b);
+constexpr std::common_type_t<A, B> min(A a, B b) {
+  return std::common_type_t<A, B>(b) < std::common_type_t<A, B>(a) ? b : a;
 }
 template <class A, class B>
-constexpr auto max(A a, B b) {
-  return std::max<std::common_type_t<A, B>>(a, b);
+constexpr std::common_type_t<A, B> max(A a, B b) {
+  return std::common_type_t<A, B>(a) < std::common_type_t<A, B>(b) ? b : a;
 }
 
 inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }

@@ -38,7 +38,8 @@ Fiber fibers[kMostThreads];
 alignas(64) char stacks[kMostThreads][64 * 1024 + 320];  // staggered, to share the cache's sets
 Fiber* running;
 Place scheduler;
-const std::function<void()>* body;
+void (*body)(const void*);
+const void* body_parameters;
 void* shared_memory;
 std::array<std::uint64_t, warpSize> offers;
 int votes;
@@ -56,7 +57,7 @@ void pause(State state) {
 
 void serve() {
   while (true) {
-    (*body)();
+    body(body_parameters);
     pause(State::finished);
   }
 }
@@ -137,8 +138,8 @@ dim3 position(std::uint64_t flat, dim3 size) {
 
 }  // namespace
 
-void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
-              const std::function<void()>& kernel) {
+void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes, void (*kernel)(const void*),
+              const void* parameters) {
   if (volume(blocks) == 0 || blocks.x > INT32_MAX || blocks.y > 65535 || blocks.z > 65535 ||
       volume(threads) == 0 || volume(threads) > kMostThreads || threads.z > 64 ||
       shared_bytes > kMostSharedBytes) {
@@ -146,7 +147,8 @@ void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
   }
   gridDim = blocks;
   blockDim = threads;
-  body = &kernel;
+  body = kernel;
+  body_parameters = parameters;
   backwards = !backwards;
   const std::span block(fibers, volume(threads));
   for (Fiber& fiber : block) fiber.index = position(&fiber - fibers, threads);

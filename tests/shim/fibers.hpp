@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 
 struct dim3 {
   unsigned x, y, z;
@@ -21,8 +20,8 @@ namespace rungs::shim {
 constexpr int kMostSharedBytes = 64 * 1024;
 
 // A launch that a GPU would refuse, or a barrier that can never open, ends the process.
-void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes,
-              const std::function<void()>& kernel);
+void run_grid(dim3 blocks, dim3 threads, std::size_t shared_bytes, void (*kernel)(const void*),
+              const void* parameters);
 
 void* dynamic_shared_memory();
 int lane();

@@ -59,14 +59,16 @@ __global__ void sum(const float* values, float* total, Bug bug) {
 }
 
 bool is_right(Bug bug) {
+  // New values each time, as in the gate: shared memory still holds those of the last launch.
+  static float first_value = 0;
   std::vector<float> values(kCount);
-  std::iota(values.begin(), values.end(), 1.0F);
+  std::iota(values.begin(), values.end(), ++first_value);
   const Grid grid{dim3(1, bug == Bug::too_tall_a_grid ? 65536 : 1),
                   bug == Bug::too_many_threads ? 1025 : kThreads,
                   sizeof(float) * (kThreads - (bug == Bug::past_dynamic_shared ? 1 : 0))};
   float total = 0;
   launch_kernel(sum, grid, nullptr, values.data(), &total, bug);
-  return total == 0.5F * kCount * (kCount + 1);
+  return total == std::accumulate(values.begin(), values.end(), 0.0F);
 }
 
 TEST(Shim, RunsARightKernelInBothOrders) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstring>
-#include <tuple>
 
 #include "common/arithmetic.hpp"
 #include "cuda_language.hpp"
@@ -32,9 +31,9 @@ inline Gpu current_gpu() { return {}; }
 template <class... Parameters, class... Values>
 void launch_kernel(void (*kernel)(Parameters...), const Grid& grid, Stream /*unused*/,
                    Values&&... values) {
-  const std::tuple<Parameters...> parameters(std::forward<Values>(values)...);
-  shim::run_grid(grid.blocks, grid.threads, grid.shared_bytes,
-                 [&] { std::apply(kernel, parameters); });
+  const auto call = [&] { kernel(values...); };
+  const auto run = [](const void* erased) { (*static_cast<decltype(&call)>(erased))(); };
+  shim::run_grid(grid.blocks, grid.threads, grid.shared_bytes, run, &call);
 }
 
 inline void zero_async(void* memory, std::size_t bytes, Stream /*unused*/) {
