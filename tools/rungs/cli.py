@@ -9,6 +9,7 @@ import typer
 
 from rungs import commands
 from rungs.errors import BadInputError
+from rungs.tables import printable
 
 
 def build_app() -> typer.Typer:
@@ -30,7 +31,7 @@ def build_app() -> typer.Typer:
 
 
 def refuse(message: str) -> NoReturn:
-    print(f"rungs: {message}", file=sys.stderr)
+    print(f"rungs: {printable(message)}", file=sys.stderr)
     sys.exit(2)
 
 

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rungs.options import DEFAULT_THRESHOLD, Format, FormatOption, ThresholdOption, parse_threshold
+
+
+def compare(
+    old: Annotated[Path, typer.Argument(help="Our CSV, or Google Benchmark's CSV or JSON.")],
+    new: Annotated[Path, typer.Argument(help="The run to judge, in any of those forms.")],
+    threshold: ThresholdOption = DEFAULT_THRESHOLD,
+    relative: Annotated[
+        bool, typer.Option("--relative", help="Compare each rung's ratio to its baseline.")
+    ] = False,
+    allow_missing: Annotated[
+        bool, typer.Option("--allow-missing", help="A vanished benchmark is no regression.")
+    ] = False,
+    output: FormatOption = Format.TABLE,
+) -> None:
+    """Give each benchmark of two runs a verdict.
+
+    Exit status: 0 no regression; 1 a benchmark is slower, less accurate, newly failing or gone;
+    2 bad input, or nothing in common.
+    """
+    from rungs.regression import compare as judge
+    from rungs.regression.show_comparison import show
+    from rungs.results.read import read_run
+
+    fraction = parse_threshold(threshold)
+    comparison = judge.compare(
+        read_run(old), read_run(new), fraction, relative=relative, allow_missing=allow_missing
+    )
+    show(comparison, output)
+    raise typer.Exit(int(comparison.regressed))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(compare)

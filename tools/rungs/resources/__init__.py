@@ -1,0 +1,1 @@
+"""What the compiled kernels use, and a regression gate on that which needs no GPU."""

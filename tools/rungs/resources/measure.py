@@ -1,0 +1,113 @@
+"""Asks NVIDIA's tools what the kernels in a build, or in one compiled file, use."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rungs.errors import BadInputError
+from rungs.resources.kernel import Kernel
+
+INSTRUCTIONS = {
+    "ffma": r"FFMA\b",
+    "hmma": r"[HIDQ]MMA\b",
+    "hgmma": r"[HIQ]GMMA\b",
+    "loads_128": r"(LD|LDG|LDS|LDGSTS)(\.\w+)*\.128\b",
+    "local_loads": r"LDL\b",
+    "local_stores": r"STL\b",
+}
+USAGE = re.compile(r"Function (\S+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)")
+OPCODE = re.compile(r"^ +/\*[0-9a-f]{4,}\*/ +(?:@!?\w+ +)?([A-Z][\w.]*)", re.M)
+PTXAS_REPORT = re.compile(r"entry function '(\S+)' for '(\w+)'.*?(\d+) bytes spill stores", re.S)
+PACKAGES = {
+    "cuobjdump": "the CUDA toolkit has it, and so has conda-forge's cuda-cuobjdump",
+    "nvdisasm": "the CUDA toolkit has it, and so has conda-forge's cuda-nvdisasm",
+    "c++filt": "it is part of binutils",
+}
+
+
+def measure(path: Path) -> list[Kernel]:
+    for tool, hint in PACKAGES.items():
+        if not shutil.which(tool):
+            raise BadInputError(f"{tool} is not on PATH: {hint}")
+    library = path / "kernels" / "librungs_kernels.a" if path.is_dir() else path
+    if not library.is_file():
+        raise BadInputError(f"{library} does not exist: run `make build`")
+    listing = output_of(["cuobjdump", "-res-usage", "-sass", str(library.absolute())])
+    kernels = list(parse_listing(demangle(listing), library.name))
+    if not kernels:
+        raise BadInputError(f"{library} holds no compiled GPU kernel")
+    if path.is_dir():
+        spills = ask_for_spills(path, {kernel.source for kernel in kernels if kernel.stack_bytes})
+        kernels = [replace(k, spill_bytes=spills.get(k.key, k.spill_bytes)) for k in kernels]
+    return sorted(kernels, key=lambda kernel: kernel.key)
+
+
+def output_of(command: list[str], folder: str | None = None, given: str | None = None) -> str:
+    done = subprocess.run(command, cwd=folder, input=given, text=True, capture_output=True)
+    if done.returncode:
+        raise BadInputError(f"{command[0]} failed: {' '.join(done.stderr.split())[-300:]}")
+    return done.stdout + done.stderr
+
+
+def demangle(text: str) -> str:
+    """Gives each symbol a short name. The symbols hold a hash that differs between builds."""
+    symbol = re.compile(r"_Z\w+")
+    symbols = list(set(symbol.findall(text)))
+    signatures = output_of(
+        ["c++filt", "--no-params", "--no-recurse-limit"], given="\n".join(symbols)
+    )
+    noise = re.compile(r"(\(anonymous namespace\)|\w+)::| ")
+    names = dict(zip(symbols, noise.sub("", signatures).splitlines(), strict=True))
+    return symbol.sub(lambda match: names[match[0]], text)
+
+
+def short_source(path: str) -> str:
+    return re.sub(r"^.*/(?=kernels/)", "", path)
+
+
+def parse_listing(listing: str, file_name: str) -> Iterator[Kernel]:
+    for section in listing.split("Fatbin elf code:"):
+        architecture = re.search(r"code for (\w+)", section)
+        if not architecture:
+            continue
+        source = re.search(r"^identifier = (.+)", section[: architecture.start()], re.M)
+        usage = {name: tuple(map(int, counts)) for name, *counts in USAGE.findall(section)}
+        for function in section.split("Function : ")[1:]:
+            name = function.split(maxsplit=1)[0]
+            registers, stack, shared = usage[name]
+            opcodes = "\n".join(OPCODE.findall(function))
+            yield Kernel(
+                short_source(source[1].strip()) if source else file_name,
+                name,
+                architecture[1],
+                registers,
+                shared,
+                stack,
+                None if stack else 0,
+                **{
+                    column: len(re.findall(f"^{pattern}", opcodes, re.M))
+                    for column, pattern in INSTRUCTIONS.items()
+                },
+            )
+
+
+def ask_for_spills(build: Path, sources: set[str]) -> dict[tuple[str, str, str], int]:
+    """Only the assembler knows how much of a stack frame is spills, so these compile once more."""
+    database = build / "compile_commands.json"
+    spills = {}
+    for entry in json.loads(database.read_text()) if database.is_file() else []:
+        source = short_source(entry["file"])
+        if source in sources and "rungs_kernels.dir" in entry["command"]:
+            command = shlex.split(entry["command"])
+            with tempfile.TemporaryDirectory() as scratch:
+                command[command.index("-o") + 1] = f"{scratch}/kernel.o"
+                report = demangle(output_of([*command, "-Xptxas=-v"], entry["directory"]))
+            for name, architecture, count in PTXAS_REPORT.findall(report):
+                spills[source, name, architecture] = int(count)
+    return spills

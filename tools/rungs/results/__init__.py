@@ -1,0 +1,1 @@
+"""Reading results: our CSV, and Google Benchmark's CSV and JSON."""

@@ -1,0 +1,168 @@
+"""Google Benchmark's CSV and JSON, from any project and any version."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rungs.errors import BadInputError
+from rungs.results.run import Run, summarise
+from rungs.results.sheet import Sheet, column_key
+
+MICROSECONDS = {"ns": 1e-3, "us": 1.0, "µs": 1.0, "ms": 1e3, "s": 1e6}
+STATISTICS = ["mean", "median", "stddev", "cv"]
+# Old versions give an aggregate the iteration count of a repetition, which is far larger than any
+# count of repetitions. The interval then assumes the few that such runs usually have.
+MOST_REPETITIONS = 100
+ASSUMED_REPETITIONS = 3
+# rungs_bench sets the count from a pilot run, so it differs between runs of one benchmark.
+PILOT_SUFFIX = r"/iterations:\d+/manual_time$"
+
+Refuse = Callable[[int, str], BadInputError]
+
+
+def read_google_csv(sheet: Sheet) -> Run:
+    sheet.require_cells(["name", "real_time", "time_unit"])
+    if "time_unit" not in sheet.header:
+        raise sheet.refuse(0, "there is no time_unit column to say what real_time counts")
+    numbers = sheet.numbers(["real_time", "cpu_time", "iterations"])
+    flag, message = sheet.text("error_occurred", column_key), sheet.text("error_message")
+    failed = ~np.isin(flag, ["", "false", "0"]) & np.isnan(numbers["real_time"])
+    failed |= flag == "true"
+    skipped = (message != "") & np.isnan(numbers["real_time"])
+    rows = pd.DataFrame(
+        {
+            "name": sheet.text("name"),
+            "real_time": numbers["real_time"],
+            "time_unit": sheet.text("time_unit", column_key),
+            "count": numbers["iterations"],
+            "status": np.select([failed, skipped], ["error", "skipped"], "ok"),
+            "message": message,
+        }
+    )
+    dates = re.findall(r"^\W*(\d{4}-\d\d-\d\d[T ][\d:+-]+)", "\n".join(sheet.preamble), re.M)
+    context = {"timestamp": dates[0] if dates else ""}
+    return assemble(sheet.source, name_aggregates(rows), context, sheet.refuse)
+
+
+def read_google_json(source: str, text: str) -> Run:
+    try:
+        document = json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON ({error.msg}): is the file truncated?"
+        raise BadInputError(f"{source}:{error.lineno}: {problem}") from None
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(f"{source}:1: not usable JSON ({error})") from None
+    entries = document.get("benchmarks")
+    if not (isinstance(entries, list) and entries and all(isinstance(e, dict) for e in entries)):
+        raise BadInputError(f'{source}:1: there is no list of "benchmarks" with anything in it')
+
+    def refuse(row: int, problem: str) -> BadInputError:
+        starts = [match.start() for match in re.finditer(r'"name"\s*:', text)]
+        if len(starts) != len(entries):
+            return BadInputError(f"{source}: benchmark {row + 1}: {problem}")
+        line = text.count("\n", 0, starts[row]) + 1
+        return BadInputError(f"{source}:{line}: {problem}")
+
+    rows = pd.DataFrame(map(json_row, entries), columns=JSON_COLUMNS)
+    for column in ["real_time", "count"]:
+        rows[column] = pd.to_numeric(rows[column], errors="coerce")
+    if not any("run_type" in entry for entry in entries):
+        rows = name_aggregates(rows)
+    return assemble(source, rows, json_context(document.get("context")), refuse)
+
+
+JSON_COLUMNS = ["name", "aggregate", "real_time", "time_unit", "count", "status", "message"]
+
+
+def json_row(entry: dict[str, Any]) -> tuple[object, ...]:
+    aggregate = str(entry.get("aggregate_name") or "")
+    name = str(entry.get("name") or "")
+    status = "error" if entry.get("error_occurred") else "skipped" if entry.get("skipped") else "ok"
+    return (
+        name.removesuffix(f"_{aggregate}") if aggregate else name,
+        aggregate,
+        entry.get("real_time"),
+        str(entry.get("time_unit", "ns")),
+        entry.get("repetitions") or entry.get("iterations"),
+        status,
+        str(entry.get("error_message") or entry.get("skip_message") or ""),
+    )
+
+
+def json_context(context: object) -> dict[str, str]:
+    """The stock context, and the conditions that rungs_bench adds to it."""
+    known = context if isinstance(context, dict) else {}
+    keys = {"timestamp": "date", "library": "library_version"}
+    keys |= {
+        key: key for key in ["device", "cache", "regime", "inputs", "driver", "cuda", "commit"]
+    }
+    return {column: str(known[key]) for column, key in keys.items() if key in known}
+
+
+def name_aggregates(rows: pd.DataFrame) -> pd.DataFrame:
+    """Splits BM_sort_mean into name and aggregate, where the file does not mark aggregates.
+
+    A suffix alone proves nothing, since a benchmark may be called BM_rolling_mean. So an aggregate
+    needs its siblings, and one of the user's own (_min, _p99) the same count as the mean.
+    """
+    names = rows["name"].tolist()
+    counts = dict(zip(names, rows["count"], strict=True))
+
+    def has_statistics(stem: str) -> bool:
+        mean = f"{stem}_mean" in counts
+        return mean and (f"{stem}_stddev" in counts or counts.get(stem) is not None)
+
+    def split(name: str) -> tuple[str, str]:
+        stem, _, suffix = name.rpartition("_")
+        if suffix in ("BigO", "RMS") and f"{stem}_BigO" in counts:
+            return stem, suffix
+        if has_statistics(stem) and not has_statistics(name):
+            own = counts[name] == counts[f"{stem}_mean"]
+            return (stem, suffix) if suffix in STATISTICS or own else (name, "")
+        return name, ""
+
+    parts = {name: split(name) for name in counts}
+    return rows.assign(
+        name=[parts[name][0] for name in names], aggregate=[parts[name][1] for name in names]
+    )
+
+
+def assemble(source: str, rows: pd.DataFrame, context: dict[str, str], refuse: Refuse) -> Run:
+    scale = rows["time_unit"].map(MICROSECONDS)
+    rows = rows.assign(time_us=(rows["real_time"] * scale).where(rows["status"] == "ok"))
+    is_time = (rows["status"] == "ok") & rows["aggregate"].isin(["", "mean", "median"])
+    problems = {
+        "the row has no name": rows["name"] == "",
+        f"time_unit is none of {', '.join(MICROSECONDS)}": is_time & scale.isna(),
+        "real_time is not a time": is_time & ~rows["time_us"].between(0, np.inf, "left"),
+    }
+    for problem, faulty in problems.items():
+        for row in np.flatnonzero(faulty)[:1]:
+            raise refuse(row, problem)
+    no_time = is_time & (rows["time_us"] == 0)
+    rows.loc[no_time, "status"] = "error"
+    rows.loc[no_time, "message"] = "its time is zero"
+    rows.loc[no_time, "time_us"] = np.nan
+
+    # Repetitions where a benchmark has them; else its median, or else its mean, stands in for them.
+    preference = rows["aggregate"].map({"": 0, "median": 1, "mean": 2})
+    used = rows[preference == preference.groupby(rows["name"]).transform("min")]
+    if used.empty:
+        raise refuse(0, "the file holds no times")
+    summary = summarise(used[["name", "status", "message", "time_us", "aggregate"]])
+
+    deviations = rows[rows["aggregate"] == "stddev"].drop_duplicates("name").set_index("name")
+    aggregated = summary.pop("aggregate") != ""
+    spread = summary["name"].map(deviations["time_us"]) / summary["time_us"]
+    count = summary["name"].map(deviations["count"])
+    count = count.where(count.between(2, MOST_REPETITIONS), ASSUMED_REPETITIONS)
+    summary["spread"] = summary["spread"].mask(aggregated, spread)
+    summary["samples"] = summary["samples"].mask(aggregated & spread.notna(), count)
+
+    short_names = summary["name"].str.replace(PILOT_SUFFIX, "", regex=True)
+    summary["name"] = short_names.mask(short_names.duplicated(keep=False), summary["name"])
+    return Run(source, summary.assign(**context), from_aggregates=bool(aggregated.any()))

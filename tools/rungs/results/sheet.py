@@ -1,0 +1,157 @@
+"""A CSV as programs write it and as spreadsheets save it again, with each row's line number."""
+
+import csv
+import io
+import math
+import re
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rungs.errors import BadInputError
+
+HEADER_WITHIN_LINES = 1000
+DELIMITERS = ",;\t|"
+# A number, by its decimal mark. The other mark may group thousands.
+NUMBER = {
+    ".": re.compile(r"[-+]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[-+]?\d+)?", re.I),
+    ",": re.compile(r"[-+]?(?=,?\d)([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?", re.I),
+}
+NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.I)
+DIGIT_GROUP_GAP = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: str
+    preamble: list[str]
+    delimiter: str
+    header: list[str]
+    cells: NDArray[np.object_]
+    lines: NDArray[np.int64]
+    widths: NDArray[np.int64]
+
+    def refuse(self, row: int, problem: str) -> BadInputError:
+        return BadInputError(f"{self.source}:{self.lines[row]}: {problem}")
+
+    def require_cells(self, columns: Collection[str]) -> None:
+        """Refuses a row that ends before one of `columns`. Later cells may be left off."""
+        needed = max(place for place, name in enumerate(self.header, 1) if name in columns)
+        for row in np.flatnonzero(self.widths < needed)[:1]:
+            raise self.refuse(row, cut_short(self.widths[row], self.header))
+
+    def text(self, column: str, clean: Callable[[str], str] = str.strip) -> NDArray[np.object_]:
+        """The column's cells, or empty ones if the file has no such column."""
+        codes, distinct = self._distinct(column)
+        return np.array([clean(cell) for cell in distinct], dtype=object)[codes]
+
+    def numbers(self, columns: Sequence[str]) -> dict[str, NDArray[np.float64]]:
+        """The columns as numbers under one decimal mark, with NaN for an empty cell."""
+        distinct = {column: self._distinct(column) for column in columns}
+        mark = self._decimal_mark(distinct)
+        parsed = {}
+        for column, (codes, cells) in distinct.items():
+            values = [parse_number(cell, mark) for cell in cells]
+            if None in values:
+                code = values.index(None)
+                problem = (
+                    f"{column} is {cells[code]!r}, not a number with the decimal mark {mark!r}"
+                )
+                raise self.refuse(int(np.argmax(codes == code)), problem)
+            parsed[column] = np.array(values, dtype=float)[codes]
+        return parsed
+
+    def _distinct(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+        if column not in self.header:
+            return np.zeros(len(self.lines), dtype=np.intp), [""]
+        if self.header.count(column) > 1:
+            line = len(self.preamble) + 1
+            raise BadInputError(f"{self.source}:{line}: two columns are named {column}")
+        codes, distinct = pd.factorize(self.cells[:, self.header.index(column)])
+        return codes, distinct.tolist()
+
+    def _decimal_mark(self, distinct: dict[str, tuple[NDArray[np.intp], list[str]]]) -> str:
+        doubt = None
+        for column, (codes, cells) in distinct.items():
+            for code, cell in enumerate(cells):
+                if "." not in cell and "," not in cell:
+                    continue
+                marks = [mark for mark in NUMBER if parse_number(cell, mark) is not None]
+                if len(marks) == 1:
+                    return marks[0]
+                if marks and not doubt and ("," in cell or self.delimiter == ";"):
+                    doubt = self.refuse(
+                        int(np.argmax(codes == code)),
+                        f"{column} is {cell!r}, and nothing in the file says whether that mark "
+                        "groups thousands: save it with commas between cells and decimal points",
+                    )
+        if doubt:
+            raise doubt
+        return "."
+
+
+def parse_number(cell: str, mark: str) -> float | None:
+    cell = DIGIT_GROUP_GAP.sub("", cell.strip())
+    if NUMBER[mark].fullmatch(cell):
+        return float(cell.replace("," if mark == "." else ".", "").replace(",", "."))
+    if NOT_FINITE.fullmatch(cell) or not cell:
+        return math.nan if not cell else float(cell)
+    return None
+
+
+def cut_short(width: int, header: list[str]) -> str:
+    return f"the row has {width} of {len(header)} cells: is the file truncated?"
+
+
+def column_key(title: str) -> str:
+    return re.sub(r"[\s-]+", "_", title.strip().lower())
+
+
+def split_at_header(
+    source: str, lines: Iterator[str], needs_one_of: Sequence[str]
+) -> tuple[list[str], str, list[str]]:
+    preamble: list[str] = []
+    for line in islice(lines, HEADER_WITHIN_LINES):
+        for delimiter in DELIMITERS:
+            titles = [title.strip().strip('"') for title in line.split(delimiter)]
+            keys = set(map(column_key, titles))
+            if "name" in keys and keys.intersection(needs_one_of):
+                return preamble, delimiter, next(csv.reader([line], delimiter=delimiter))
+        preamble.append(line.strip())
+    wanted = " or ".join(needs_one_of)
+    raise BadInputError(f"{source}:1: found no header with the columns name and {wanted}")
+
+
+def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
+    """The table whose header has `name` and one of `needs_one_of`."""
+    lines = io.StringIO(text, newline="")
+    preamble, delimiter, titles = split_at_header(source, lines, needs_one_of)
+    header = [column_key(title.strip().strip('"')) for title in titles]
+    width, header_line = len(header), len(preamble) + 1
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    cells: list[str] = []
+    numbers, widths = [], []
+    try:
+        for row in reader:
+            if row == titles or not any(map(str.strip, row)):
+                continue
+            if len(row) > width and any(map(str.strip, row[width:])):
+                raise csv.Error(f"the row has {len(row)} cells, but the header has {width}")
+            numbers.append(header_line + reader.line_num)
+            widths.append(len(row))
+            # Most cells repeat from row to row, so sharing them saves most of the memory.
+            cells += map(sys.intern, row[:width])
+            cells += [""] * (width - len(row))
+    except csv.Error as error:
+        raise BadInputError(f"{source}:{header_line + reader.line_num}: {error}") from None
+    if not numbers:
+        raise BadInputError(f"{source}:{header_line}: there are no rows below the header")
+    if widths[-1] < width and not text.endswith(("\n", "\r")):
+        raise BadInputError(f"{source}:{numbers[-1]}: {cut_short(widths[-1], header)}")
+    table = np.array(cells, dtype=object).reshape(-1, width)
+    return Sheet(source, preamble, delimiter, header, table, np.array(numbers), np.array(widths))
