@@ -5,7 +5,7 @@ import re
 import sys
 from dataclasses import dataclass, field
 
-FIGURE = re.compile(r"[-+−]?\d[\d.,e+-]*( ?[%×]| [µnm]?s| \w+/s)?|")
+FIGURE = re.compile(r"[-+−]?\d[\d.,e+-]*( ?[%×]| [µnm]?s| [kMGT]?B| \w+/\w+| of \d+)?|")
 
 
 class Code(str):

@@ -1,13 +1,16 @@
 """Asks NVIDIA's tools what the kernels in a build, or in one compiled file, use."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from rungs.errors import BadInputError
@@ -35,17 +38,47 @@ def measure(path: Path) -> list[Kernel]:
     for tool, hint in PACKAGES.items():
         if not shutil.which(tool):
             raise BadInputError(f"{tool} is not on PATH: {hint}")
-    library = path / "kernels" / "librungs_kernels.a" if path.is_dir() else path
-    if not library.is_file():
-        raise BadInputError(f"{library} does not exist: run `make build`")
-    listing = output_of(["cuobjdump", "-res-usage", "-sass", str(library.absolute())])
-    kernels = list(parse_listing(demangle(listing), library.name))
-    if not kernels:
-        raise BadInputError(f"{library} holds no compiled GPU kernel")
+    if not path.exists():
+        raise BadInputError(f"{path} does not exist: has `make build` run?")
     if path.is_dir():
-        spills = ask_for_spills(path, {kernel.source for kernel in kernels if kernel.stack_bytes})
-        kernels = [replace(k, spill_bytes=spills.get(k.key, k.spill_bytes)) for k in kernels]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            kernels = list(chain.from_iterable(pool.map(measure_compiled, compile_commands(path))))
+    else:
+        kernels = measure_file(path)
+    if not kernels:
+        raise BadInputError(f"{path} holds no compiled GPU kernel")
     return sorted(kernels, key=lambda kernel: kernel.key)
+
+
+def compile_commands(build: Path) -> list[dict[str, str]]:
+    """The entries for the library's CUDA files. The tests compile some of them a second time."""
+    return [
+        entry
+        for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+        if entry["file"].endswith(".cu") and "rungs_kernels.dir" in entry["command"]
+    ]
+
+
+def measure_file(path: Path) -> list[Kernel]:
+    listing = output_of(["cuobjdump", "-res-usage", "-sass", str(path.absolute())])
+    return list(parse_listing(demangle(listing), path.name))
+
+
+def measure_compiled(entry: dict[str, str]) -> list[Kernel]:
+    command = shlex.split(entry["command"])
+    output = command.index("-o") + 1
+    compiled = Path(entry["directory"], command[output])
+    if not compiled.exists():
+        raise BadInputError(f"{entry['file']} is not compiled yet: run `make build`")
+    kernels = measure_file(compiled)
+    if not any(kernel.stack_bytes for kernel in kernels):
+        return kernels
+    # Only the assembler knows how much of a stack frame is spills, so the file compiles once more.
+    with tempfile.TemporaryDirectory() as scratch:
+        command[output] = f"{scratch}/kernel.o"
+        report = demangle(output_of([*command, "-Xptxas=-v"], entry["directory"]))
+    spills = {(name, sm): int(count) for name, sm, count in PTXAS_REPORT.findall(report)}
+    return [replace(k, spill_bytes=spills.get((k.name, k.architecture))) for k in kernels]
 
 
 def output_of(command: list[str], folder: str | None = None, given: str | None = None) -> str:
@@ -95,19 +128,3 @@ def parse_listing(listing: str, file_name: str) -> Iterator[Kernel]:
                     for column, pattern in INSTRUCTIONS.items()
                 },
             )
-
-
-def ask_for_spills(build: Path, sources: set[str]) -> dict[tuple[str, str, str], int]:
-    """Only the assembler knows how much of a stack frame is spills, so these compile once more."""
-    database = build / "compile_commands.json"
-    spills = {}
-    for entry in json.loads(database.read_text()) if database.is_file() else []:
-        source = short_source(entry["file"])
-        if source in sources and "rungs_kernels.dir" in entry["command"]:
-            command = shlex.split(entry["command"])
-            with tempfile.TemporaryDirectory() as scratch:
-                command[command.index("-o") + 1] = f"{scratch}/kernel.o"
-                report = demangle(output_of([*command, "-Xptxas=-v"], entry["directory"]))
-            for name, architecture, count in PTXAS_REPORT.findall(report):
-                spills[source, name, architecture] = int(count)
-    return spills

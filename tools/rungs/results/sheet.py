@@ -1,12 +1,11 @@
 """A CSV as programs write it and as spreadsheets save it again, with each row's line number."""
 
 import csv
-import io
 import math
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -16,6 +15,8 @@ from numpy.typing import NDArray
 from rungs.errors import BadInputError
 
 HEADER_WITHIN_LINES = 1000
+LONGEST_HEADER = 100_000
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 DELIMITERS = ",;\t|"
 # A number, by its decimal mark. The other mark may group thousands.
 NUMBER = {
@@ -44,6 +45,12 @@ class Sheet:
         needed = max(place for place, name in enumerate(self.header, 1) if name in columns)
         for row in np.flatnonzero(self.widths < needed)[:1]:
             raise self.refuse(row, cut_short(self.widths[row], self.header))
+
+    def rows_named(self, pattern: re.Pattern[str]) -> "Sheet":
+        kept = [bool(pattern.search(name)) for name in self.text("name")]
+        return replace(
+            self, cells=self.cells[kept], lines=self.lines[kept], widths=self.widths[kept]
+        )
 
     def text(self, column: str, clean: Callable[[str], str] = str.strip) -> NDArray[np.object_]:
         """The column's cells, or empty ones if the file has no such column."""
@@ -109,7 +116,11 @@ def cut_short(width: int, header: list[str]) -> str:
 
 
 def column_key(title: str) -> str:
-    return re.sub(r"[\s-]+", "_", title.strip().lower())
+    return re.sub(r"[\s-]+", "_", title.strip().strip('"').strip().lower())
+
+
+class NoHeaderError(BadInputError):
+    """The text holds no table of the kind that was asked for."""
 
 
 def split_at_header(
@@ -118,20 +129,21 @@ def split_at_header(
     preamble: list[str] = []
     for line in islice(lines, HEADER_WITHIN_LINES):
         for delimiter in DELIMITERS:
-            titles = [title.strip().strip('"') for title in line.split(delimiter)]
-            keys = set(map(column_key, titles))
+            keys = (
+                set(map(column_key, line.split(delimiter))) if len(line) < LONGEST_HEADER else set()
+            )
             if "name" in keys and keys.intersection(needs_one_of):
                 return preamble, delimiter, next(csv.reader([line], delimiter=delimiter))
         preamble.append(line.strip())
     wanted = " or ".join(needs_one_of)
-    raise BadInputError(f"{source}:1: found no header with the columns name and {wanted}")
+    raise NoHeaderError(f"{source}:1: found no header with the columns name and {wanted}")
 
 
 def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
     """The table whose header has `name` and one of `needs_one_of`."""
-    lines = io.StringIO(text, newline="")
+    lines = (match[0] for match in LINE.finditer(text))
     preamble, delimiter, titles = split_at_header(source, lines, needs_one_of)
-    header = [column_key(title.strip().strip('"')) for title in titles]
+    header = [column_key(title) for title in titles]
     width, header_line = len(header), len(preamble) + 1
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     cells: list[str] = []

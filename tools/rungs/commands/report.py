@@ -1,0 +1,60 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rungs.errors import BadInputError
+from rungs.options import DEFAULT_THRESHOLD, ThresholdOption, parse_threshold
+from rungs.tables import printable
+
+
+def report(
+    files: Annotated[list[Path], typer.Argument(help="Results files, or folders of them.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="The page. Default: report.html, unless --docs is given."
+        ),
+    ] = None,
+    docs: Annotated[
+        Path | None,
+        typer.Option(metavar="ROOT", help="Rewrite the figures in ROOT's README.md and docs/."),
+    ] = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="With --docs: write nothing, and exit 1 if any is stale."),
+    ] = False,
+    threshold: ThresholdOption = DEFAULT_THRESHOLD,
+) -> None:
+    """Turn results into one HTML page that works offline, or into the figures of the docs."""
+    from rungs.report.docs import plan_update
+    from rungs.report.inputs import read_inputs
+    from rungs.report.page.build import render
+
+    if check and (output or not docs):
+        raise BadInputError("--check goes with --docs, and writes no page")
+    page = output or (None if docs else Path("report.html"))
+    if page and page.suffix.lower() in (".csv", ".json"):
+        raise BadInputError(f"-o names the page to write, and {page} looks like results")
+    fraction, inputs = parse_threshold(threshold), read_inputs(files)
+    written = {page: render(inputs, fraction)} if page else {}
+    if docs:
+        update = plan_update(inputs, docs)
+        written |= update.stale
+        for marker in update.unfilled:
+            print(printable(marker), file=sys.stderr)
+    for path, text in written.items():
+        if not check:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+        print(
+            f"{path} disagrees with the results: run `make figures`" if check else f"Wrote {path}"
+        )
+    if not written:
+        print("The figures agree with the results.")
+    raise typer.Exit(int(check and bool(written)))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(report)

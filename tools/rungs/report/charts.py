@@ -1,0 +1,195 @@
+"""The report's charts. Each function gives none where the results lack what it needs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from rungs.regression.history import Series
+from rungs.report.drawing import (
+    INK,
+    OURS,
+    PALETTE,
+    VENDOR,
+    Label,
+    label_in_margin,
+    new_axes,
+    to_svg,
+    use_log_scales,
+)
+from rungs.report.grouping import grouped, problem_of, showcase, unusual_conditions
+from rungs.report.measurements import Measurement, short_shape
+from rungs.tables import duration, figure, printable
+
+MOST_CHARTS = 12
+MOST_LINES = 18
+MOST_NAMED_RUNS = 12
+MOST_QUIET_SERIES = 200
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: str
+
+
+def finish(axes: Axes, labels: list[Label], title: str, caption: str) -> Chart:
+    label_in_margin(axes, labels)
+    assert isinstance(axes.figure, Figure)
+    return Chart(title, caption, to_svg(axes.figure))
+
+
+def size_of(one: Measurement) -> float:
+    """Our benchmarks' work. For another project's, the product of the arguments in the name."""
+    if one.work > 0:
+        return one.work
+    numbers = re.findall(r"(?:^|/)(\d{1,15})(?=/|$)", one.shape)
+    return float(np.prod([float(number) for number in numbers[:8]])) if numbers else 0
+
+
+def speed_over_size(measurements: list[Measurement]) -> list[Chart]:
+    sized = [one for one in measurements if one.timed and size_of(one) > 0]
+    groups = grouped(
+        sized,
+        lambda one: (
+            one.ladder,
+            one.device,
+            unusual_conditions(one),
+            one.work > 0 and one.counts_flops,
+        ),
+    )
+    varied = (own for own in groups.values() if len({size_of(one) for one in own}) > 1)
+    return [size_chart(own) for own in islice(varied, MOST_CHARTS)]
+
+
+def size_chart(measurements: list[Measurement]) -> Chart:
+    first = measurements[0]
+    rated, unit = first.work > 0, "FLOP" if first.counts_flops else "bytes"
+    axes = new_axes(*((unit, f"{unit}/s") if rated else ("product of the arguments", "seconds")))
+    rungs = list(grouped(measurements, lambda one: one.rung).values())[-MOST_LINES:]
+    labels = []
+    for own, own_colour in zip(rungs, cycle(PALETTE)):
+        colour = INK if own[0].is_vendor else own_colour
+        # Shapes of one size can differ widely in speed, so where there are cubes, they make the line.
+        cubes = [one for one in own if "³" in short_shape(one.shape)]
+        points = {
+            one: (size_of(one), one.work / one.time_us * 1e6 if rated else one.time_us / 1e6)
+            for one in own
+        }
+        line = sorted(points[one] for one in cubes or own)
+        axes.plot(
+            *zip(*line, strict=True), "o--" if own[0].is_vendor else "o-", c=colour, ms=3, lw=1.3
+        )
+        if cubes:
+            axes.scatter(*zip(*points.values(), strict=True), s=6, color=colour, alpha=0.4, lw=0)
+        labels.append(Label(own[0].rung, *line[-1], colour))
+    use_log_scales(axes)
+    return finish(
+        axes,
+        labels,
+        first.ladder,
+        ", ".join(filter(None, [first.device, unusual_conditions(first)])),
+    )
+
+
+def rooflines(measurements: list[Measurement]) -> list[Chart]:
+    """Only cold bursts count: a warm cache would lift the memory roof."""
+    usable = [m for m in measurements if m.timed and m.bytes > 0 and not unusual_conditions(m)]
+    devices = grouped(usable, lambda one: one.device)
+    return [roofline(own) for own in devices.values() if any(one.flops > 0 for one in own)]
+
+
+def compute_roofs(measurements: list[Measurement]) -> dict[str, float]:
+    products = [one for one in measurements if one.family == "matmul" and one.is_vendor]
+    return {
+        f"{name} roof": max(one.flop_rate for one in own)
+        for name, own in grouped(products, lambda one: one.type).items()
+        if own[0].flops > 0
+    }
+
+
+def roofline(measurements: list[Measurement]) -> Chart:
+    axes = new_axes("FLOP per byte that must move", "FLOP/s", width=10, height=4.8)
+    working = [one for one in measurements if one.flops > 0 and one.rung != "copy"]
+    groups = grouped(working, lambda one: f"{one.family}/{one.type}")
+    for (name, own), colour in zip(groups.items(), cycle(PALETTE)):
+        points = [(one.flops / one.bytes, one.flop_rate) for one in own]
+        axes.scatter(*zip(*points, strict=True), s=16, color=colour, alpha=0.75, lw=0, label=name)
+    axes.legend(loc="lower right", ncols=1 + len(groups) // 6, fontsize=8, framealpha=0.85)
+
+    intensities = [one.flops / one.bytes for one in measurements if one.flops > 0]
+    left, right = min(intensities) / 2, max(intensities) * 2
+    bandwidth = max((one.byte_rate for one in measurements if one.rung == "copy"), default=0)
+    roofs, labels = compute_roofs(measurements), []
+    for name, rate in roofs.items():
+        ridge = rate / bandwidth if bandwidth else left
+        left, right = min(left, ridge), max(right, ridge * 2)
+        labels.append(Label(f"{name}: {figure(rate / 1e12)} TFLOP/s", right, rate, INK))
+    for rate in roofs.values():
+        axes.plot([rate / bandwidth if bandwidth else left, right], [rate, rate], c=INK, lw=1)
+    caption = "Flat roofs: the vendor's best matmul of each type. "
+    if bandwidth:
+        slope = np.array([left, max(roofs.values(), default=right * bandwidth) / bandwidth])
+        axes.plot(slope, slope * bandwidth, c=INK, lw=1)
+        caption += f"Slope: the best copy, {figure(bandwidth / 1e9)} GB/s."
+    else:
+        caption += "The memory roof needs a copy row, which the suite course has."
+    use_log_scales(axes)
+    return finish(axes, labels, measurements[0].device, caption)
+
+
+def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
+    """For each family that counts operations, every type and rung at one shape."""
+    usable = [
+        one for one in measurements if one.timed and one.counts_flops and 0 < one.error < np.inf
+    ]
+    for (family, device), own in grouped(usable, lambda one: (one.family, one.device)).items():
+        problems = grouped(own, problem_of)
+        problem = showcase(problems)
+        rungs = problems[problem]
+        if len(rungs) < 2:
+            continue
+        axes = new_axes("error against FP64", "FLOP/s", height=max(4, 0.8 + 0.17 * len(rungs)))
+        types = grouped(rungs, lambda one: one.type)
+        colours = dict(zip(types, cycle(PALETTE)))
+        labels = []
+        for one in rungs:
+            colour = colours[one.type]
+            axes.plot(one.error, one.flop_rate, "D" if one.is_vendor else "o", c=colour, ms=5)
+            labels.append(Label(f"{one.type}/{one.rung}", one.error, one.flop_rate, colour))
+        use_log_scales(axes)
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}"))
+        caption = f"{device}. Up and to the left is better; diamonds are the vendor's."
+        yield finish(axes, labels, f"{family} at {problem}", caption)
+
+
+def history_chart(title: str, runs: list[str], series: list[Series]) -> Chart:
+    axes = new_axes("", "time, against the first run", width=10, height=3.8)
+    place = {run: index for index, run in enumerate(runs)}
+    flagged = sorted((s for s in series if s.findings), key=lambda s: -abs(s.change))[:MOST_LINES]
+    quiet = [one for one in series if not one.findings][:MOST_QUIET_SERIES]
+    labels = []
+    for one, colour in [
+        *zip(quiet, cycle([VENDOR if flagged else OURS])),
+        *zip(flagged, cycle(PALETTE)),
+    ]:
+        x, y = [place[run] for run in one.runs], np.array(one.times_us) / one.measured[0] - 1
+        axes.plot(x, y, "o-", c=colour, ms=2.5, lw=1.5 if one.findings else 0.5)
+        if one.findings:
+            last = x[int(np.flatnonzero(~np.isnan(y))[-1])]
+            labels.append(
+                Label(f"{one.name}, {duration(one.measured[-1])}", last, one.change, colour)
+            )
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    if len(runs) <= MOST_NAMED_RUNS:
+        axes.set_xticks(range(len(runs)), map(printable, runs), rotation=20, ha="right")
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xlabel("run, oldest first")
+    return finish(axes, labels, title, series[0].device)

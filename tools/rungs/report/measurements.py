@@ -1,0 +1,133 @@
+"""Benchmarks with what every figure needs: the parts of the name, rates, and the baseline ratio."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rungs.results.run import CONDITIONS, Run, baselines_of
+from rungs.tables import figure
+
+VENDORS = {"cublas", "cudnn", "cub", "copy", "cpu_openblas"}
+# The others are bound by memory, and report bytes.
+COMPUTE_FAMILIES = {"matmul", "conv2d"}
+OUR_NAME = re.compile(r"(\w+)/(\w+)/([^/]+)/(\d[^/]*)")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A benchmark from another project has no family or type. Its function stands as the rung."""
+
+    name: str
+    source: str
+    family: str
+    type: str
+    rung: str
+    shape: str
+    device: str
+    cache: str
+    regime: str
+    inputs: str
+    status: str
+    message: str
+    baseline: str
+    speedup: float  # over the baseline, in the same run
+    time_us: float
+    flops: float
+    bytes: float
+    error: float
+    sm_mhz: float
+    energy_j: float
+    throttled: bool
+
+    @property
+    def timed(self) -> bool:
+        return not math.isnan(self.time_us)
+
+    @property
+    def ladder(self) -> str:
+        if not self.family:
+            return "benchmarks"
+        return f"{self.family}/{self.type}{' on the CPU' if self.rung.startswith('cpu_') else ''}"
+
+    @property
+    def is_vendor(self) -> bool:
+        return bool(self.family) and self.rung in VENDORS
+
+    @property
+    def flop_rate(self) -> float:
+        return self.flops / self.time_us * 1e6
+
+    @property
+    def byte_rate(self) -> float:
+        return self.bytes / self.time_us * 1e6
+
+    @property
+    def counts_flops(self) -> bool:
+        return self.flops > 0 and (self.family in COMPUTE_FAMILIES or not self.bytes > 0)
+
+    @property
+    def work(self) -> float:
+        return self.flops if self.counts_flops else self.bytes
+
+    @property
+    def rate_text(self) -> str:
+        rate = self.work / self.time_us * 1e6
+        if not rate > 0:
+            return ""
+        if not self.counts_flops:
+            return f"{figure(rate / 1e9)} GB/s"
+        if self.rung.startswith("cpu_") or rate < 1e11:
+            return f"{figure(rate / 1e9)} GFLOP/s"
+        return f"{figure(rate / 1e12)} TFLOP/s"
+
+    @property
+    def picojoules(self) -> float:
+        """For each FLOP, or for each byte where the family counts bytes."""
+        return self.energy_j * 1e12 / self.work if self.work > 0 else math.nan
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    if ours := OUR_NAME.fullmatch(name):
+        return ours.groups()
+    function, *arguments = re.split(r"/(?=\d)", name, maxsplit=1)
+    return "", "", function, "".join(arguments)
+
+
+def measurements_of(run: Run) -> Iterator[Measurement]:
+    rows = run.benchmarks
+    speedup = baselines_of(rows)["time_us"] / rows["time_us"]
+    is_baseline = rows["name"].isin(rows["baseline"]) & rows["time_us"].notna()
+    rows = rows.assign(
+        source=run.source,
+        speedup=speedup.mask(is_baseline & speedup.isna(), 1.0),
+        baseline=[name_parts(name)[2] for name in rows["baseline"]],
+    )
+    rows[["family", "type", "rung", "shape"]] = pd.DataFrame(
+        map(name_parts, rows["name"]), rows.index
+    )
+    for row in rows[list(Measurement.__annotations__)].itertuples(index=False, name=None):
+        yield Measurement(*row)
+
+
+def latest(runs: list[Run]) -> list[Measurement]:
+    """Each benchmark once, from the last run that did not skip it."""
+    found: dict[tuple[str, ...], Measurement] = {}
+    for run in runs:
+        for one in measurements_of(run):
+            key = (one.name, *(getattr(one, condition) for condition in CONDITIONS))
+            if key not in found or one.status != "skipped":
+                found[key] = one
+    return list(found.values())
+
+
+def geometric_mean(values: list[float]) -> float:
+    return float(np.exp(np.mean(np.log(values)))) if values else math.nan
+
+
+def short_shape(shape: str) -> str:
+    """4096x4096x4096 as 4096³."""
+    return re.sub(r"^(\d+)x\1x\1(?=$|_)", r"\1³", shape)
