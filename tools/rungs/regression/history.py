@@ -96,7 +96,7 @@ def stands_apart(
     """The change is large, and every run after it is clear of every run before."""
     gap = after.min() - before.max() if size > 0 else before.min() - after.max()
     large = abs(np.expm1(size)) > threshold and abs(size) > NOISE_MULTIPLE * noise
-    return bool(large and gap > abs(size) / 2)
+    return bool(large and gap > abs(size) / 3)
 
 
 def steps(levels: Floats, threshold: float, noise: float) -> Iterator[int]:

@@ -92,5 +92,4 @@ def as_json(comparison: Comparison) -> str:
     }
     # pandas writes the rows: it is several times faster than json, and turns NaN into null.
     rows = comparison.rows.reset_index(names="name").to_json(orient="records", double_precision=14)
-    rows = rows.replace("\\/", "/")
     return f'{json.dumps(head).removesuffix("}")}, "benchmarks": {rows}}}'

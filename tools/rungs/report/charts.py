@@ -76,7 +76,7 @@ def size_chart(measurements: list[Measurement]) -> Chart:
     labels = []
     for own, own_colour in zip(rungs, cycle(PALETTE)):
         colour = INK if own[0].is_vendor else own_colour
-        # Shapes of one size can differ widely in speed, so where there are cubes, they make the line.
+        # Shapes of one size can differ widely in speed, so cubes make the line if there are any.
         cubes = [one for one in own if "³" in short_shape(one.shape)]
         points = {
             one: (size_of(one), one.work / one.time_us * 1e6 if rated else one.time_us / 1e6)
@@ -87,7 +87,7 @@ def size_chart(measurements: list[Measurement]) -> Chart:
             *zip(*line, strict=True), "o--" if own[0].is_vendor else "o-", c=colour, ms=3, lw=1.3
         )
         if cubes:
-            axes.scatter(*zip(*points.values(), strict=True), s=6, color=colour, alpha=0.4, lw=0)
+            axes.plot(*zip(*points.values(), strict=True), "o", c=colour, ms=2.5, alpha=0.4, mew=0)
         labels.append(Label(own[0].rung, *line[-1], colour))
     use_log_scales(axes)
     return finish(
@@ -120,7 +120,7 @@ def roofline(measurements: list[Measurement]) -> Chart:
     groups = grouped(working, lambda one: f"{one.family}/{one.type}")
     for (name, own), colour in zip(groups.items(), cycle(PALETTE)):
         points = [(one.flops / one.bytes, one.flop_rate) for one in own]
-        axes.scatter(*zip(*points, strict=True), s=16, color=colour, alpha=0.75, lw=0, label=name)
+        axes.plot(*zip(*points, strict=True), "o", c=colour, ms=4.5, alpha=0.75, mew=0, label=name)
     axes.legend(loc="lower right", ncols=1 + len(groups) // 6, fontsize=8, framealpha=0.85)
 
     intensities = [one.flops / one.bytes for one in measurements if one.flops > 0]

@@ -1,4 +1,4 @@
-"""Keeps the figures in the README and the docs equal to the results. docs/report.md has the form."""
+"""Keeps the figures of the README and the docs equal to the results. See docs/report.md."""
 
 import os
 import re

@@ -30,7 +30,8 @@ def chart_style() -> Iterator[None]:
         mpl.rc("text", parse_math=False, color=INK)
         mpl.rc("axes", edgecolor=VENDOR, labelcolor=MUTED, axisbelow=True, titlelocation="left")
         mpl.rc("axes.spines", top=False, right=False)
-        mpl.rc(("xtick", "ytick"), color=VENDOR, labelcolor=MUTED)
+        mpl.rc("xtick", color=VENDOR, labelcolor=MUTED)
+        mpl.rc("ytick", color=VENDOR, labelcolor=MUTED)
         mpl.rc("grid", color=GRID)
         yield
 
@@ -64,7 +65,7 @@ class Label:
 
 
 def label_in_margin(axes: Axes, labels: list[Label]) -> None:
-    """Writes each label beside the chart, level with its point unless that would overlap another."""
+    """Writes each label beside the chart, level with its point if there is room."""
     axes.autoscale_view()
     box, step = axes.get_window_extent(), 1.25 * LABEL_POINTS
     labels = sorted(labels, key=lambda label: label.y)

@@ -30,7 +30,7 @@ class Panel:
 
 
 def labels_in(svg: str) -> list[str]:
-    """What a picture says, in drawing order. Unlike its markup, no matplotlib version changes it."""
+    """What a picture says, in drawing order. No matplotlib version changes this."""
     texts = ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
     return ["".join(text.itertext()) for text in texts]
 

@@ -1,0 +1,18 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def calibration(
+    folder: Annotated[Path, typer.Argument(help="The runs that scripts/calibrate made.")],
+) -> None:
+    """Count compare's false alarms and catches on this card, beside a plain U test's, as CSV."""
+    from rungs.regression.calibration import summarise_calibration
+
+    summarise_calibration(folder).to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(calibration)

@@ -1,0 +1,88 @@
+import tarfile
+
+import pytest
+
+from rungs.locate import checkout
+from sample_runs import ladder, write_run
+
+PAGE = "Above.\n<!-- figures: {} -->\n<!-- /figures -->\nBelow.\n"
+PUBLISHED = checkout() / "results" / "h100"
+
+
+@pytest.fixture
+def root(tmp_path):
+    card = tmp_path / "results" / "h100"
+    write_run(card / "ladder.csv", ladder({"naive": 800, "tiled": 200, "cublas": 100}, 1000))
+    sizes = ladder({"auto": 25, "cublas": 100}, 1000), ladder({"auto": 16, "cublas": 8}, 500)
+    write_run(card / "square.csv", *sizes, energy_j=0.01)
+    errors = {"normal": 2e-7, "spread": 3e-7}
+    write_run(
+        card / "accuracy.csv", *(ladder({"split": 9}, inputs=i, error=e) for i, e in errors.items())
+    )
+    (card / "calibration.csv").write_text("name,false_alarms,device\nU test,3 of 10,Tesla T4\n")
+    (tmp_path / "docs").mkdir()
+    return tmp_path
+
+
+def update(rungs, root, *flags):
+    return rungs("report", root / "results" / "h100", "--docs", root, *flags)
+
+
+@pytest.mark.parametrize(
+    ("marker", "line"),
+    [
+        ("ladder ladder", "| `tiled` | 200.0 µs | 10.0 TFLOP/s | 4.00× | 0.50× | 1.0e-06 |"),
+        ("ladder ladder /naive/", "| `naive` | 800.0 µs | 2.50 TFLOP/s | 0.12× | 1.0e-06 |"),
+        ("ratios square", "| geometric mean | 1.41× |"),
+        ("accuracy accuracy", "| spread | `100x100x100` | 3.0e-07 |"),
+        ("energy square auto/1000", "| 80.0 TFLOP/s | 4.00× | 1980 | 400 | 5.00 pJ/FLOP |"),
+        ("headline", "| 1.41× | 1 of 2 | 4.00× at 1000³ | 0.50× at 500³ | 80.0 TFLOP/s |"),
+        ("headline", "on NVIDIA H100 80GB HBM3: [square.csv](results/h100/square.csv)."),
+        ("table calibration", "| U test | 3 of 10 |"),
+    ],
+)
+def test_a_marker_is_filled_from_the_results(rungs, root, marker, line):
+    readme = root / "README.md"
+    readme.write_text(PAGE.format(marker))
+    assert update(rungs, root, "--check").status == 1
+    assert readme.read_text() == PAGE.format(marker)
+    assert update(rungs, root).status == 0
+    assert line in readme.read_text()
+    assert readme.read_text().endswith("<!-- /figures -->\nBelow.\n")
+    assert update(rungs, root, "--check").status == 0
+
+
+def test_a_picture_is_stale_when_its_figures_differ_not_its_markup(rungs, root):
+    (root / "README.md").write_text(PAGE.format("pictures"))
+    update(rungs, root)
+    picture = root / "docs" / "pictures" / "ladder.svg"
+    drawn = picture.read_text()
+    assert all(f">{label}<" in drawn for label in ["auto", "4.00×", "80.0 TFLOP/s"])
+    picture.write_text(drawn.replace("<text ", '<text class="of-another-version" '))
+    assert update(rungs, root, "--check").status == 0
+    picture.write_text(drawn.replace("4.00×", "4.50×"))
+    assert update(rungs, root, "--check").out.startswith(f"{picture} disagrees")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [PAGE.format("lader ladder"), "\n<!-- figures: headline -->\n" + PAGE.format("headline")],
+)
+def test_a_broken_marker_loses_no_text(rungs, root, text):
+    (root / "README.md").write_text(text)
+    outcome = update(rungs, root)
+    assert (outcome.status, "README.md:2:" in outcome.err) == (2, True)
+    assert (root / "README.md").read_text() == text
+
+
+@pytest.mark.skipif(not (PUBLISHED / "ladder.csv").exists(), reason="no run is published")
+def test_the_readme_and_the_docs_agree_with_the_published_results(rungs):
+    outcome = update(rungs, checkout(), "--check")
+    assert (outcome.status, outcome.err) == (0, ""), outcome.out
+
+
+@pytest.mark.skipif(not (PUBLISHED / "calibration.csv").exists(), reason="none is published")
+def test_the_published_calibration_follows_from_its_runs(rungs, tmp_path):
+    with tarfile.open(PUBLISHED / "calibration-runs.tar.xz") as runs:
+        runs.extractall(tmp_path, filter="data")
+    assert rungs("calibration", tmp_path).out == (PUBLISHED / "calibration.csv").read_text()

@@ -1,0 +1,109 @@
+import shutil
+
+import pytest
+
+from rungs.cli import main
+from sample_runs import ladder, name, rows, write_run
+from test_reading import GOOGLE_CSV
+
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)<\\script>$\\frac$&amp;"
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    for day, time in enumerate([200, 200, 250], 1):
+        write_run(
+            folder / f"day{day}.csv",
+            ladder({"naive": 1000, "tiled": 250, MARKUP: time, "auto": 50, "cublas": 100}, 1000),
+            ladder({"naive": 20, "cublas": 5}, 100),
+            rows(name("copy", "1000", "tanh/f32"), 4, flops=0, bytes=12_000_000),
+            rows(name("broken"), status="wrong", message=f"</td>{MARKUP}"),
+            timestamp=f"2025-03-0{day}T10:00:00Z",
+        )
+    sustained = ladder({"auto": 60, "cublas": 100}, 1000, regime="sustained", energy_j=0.03)
+    write_run(folder / "sustained.csv", sustained)
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", str(folder), "-o", str(folder / "report.html")])
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, report):
+    """The report, offline. Whatever it fetches, logs, throws or pops up fails the test."""
+    page = browser.new_context(offline=True).new_page()
+    events = []
+    for kind in ("request", "console", "pageerror", "dialog"):
+        page.on(kind, lambda event: events.append(getattr(event, "url", event)))
+    page.goto(report.as_uri())
+    yield page
+    assert events == [report.as_uri()]
+    page.close()
+
+
+def test_every_section_shows_its_figures(page):
+    expected = {
+        "#headline": "matmul/f32/auto",
+        "#ladders": "40.0 TFLOP/s",
+        "#size svg": "naive",
+        "#roofline svg": "f32 roof: 20.0 TFLOP/s",
+        "#roofline": "3000 GB/s",
+        "#error svg": "f32/tiled",
+        "#energy": "15.0 pJ/FLOP",
+        "#history table": "step of +25.0%",
+    }
+    for selector, text in expected.items():
+        assert text in page.locator(selector).first.text_content()
+        assert page.locator(selector).first.bounding_box()["height"] > 30
+
+
+def test_bars_are_as_long_as_their_speed_and_follow_the_shape(page):
+    def lengths():
+        bars = page.locator("#ladders .card").first.locator(".bars:visible i").all()
+        widths = [bar.bounding_box()["width"] for bar in bars]
+        return [width / widths[-1] for width in widths]
+
+    assert lengths() == pytest.approx([0.1, 0.4, 0.4, 2, 1], abs=0.01)
+    page.locator("#ladders select").first.select_option("100x100x100")
+    assert lengths() == pytest.approx([0.25, 0, 1], abs=0.01)
+
+
+def test_the_table_filters_by_words(page):
+    names = page.locator("#benchmarks tbody tr:visible td:first-child")
+    assert names.count() == 11
+    page.fill("#filter", "CUBLAS sustained")
+    assert names.all_inner_texts() == [name("cublas", "1000x1000x1000")]
+    assert page.inner_text("#shown") == "1"
+
+
+def test_names_stay_text(page):
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+    for section in ("#ladders", "#size svg", "#history svg", "#benchmarks"):
+        assert MARKUP in page.locator(section).first.text_content()
+
+
+def test_a_phone_needs_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_another_projects_results_make_a_page(rungs, tmp_path):
+    (tmp_path / "run.csv").write_text(GOOGLE_CSV + '"BM_sum<int, 4>/64",500,9,9,us,,,,,,7\n')
+    assert rungs("report", tmp_path / "run.csv", "-o", tmp_path / "page.html").status == 0
+    text = (tmp_path / "page.html").read_text()
+    assert all(part in text for part in ["BM_sum&lt;int, 4&gt;</text>", "2.250 ms", "no device"])
+
+
+def test_results_are_never_overwritten_by_the_page(rungs, tmp_path):
+    run = write_run(tmp_path / "run.csv", rows(name("tiled"), 100))
+    assert rungs("report", run, "-o", run).status == 2
+    assert run.read_text().startswith("format,")
