@@ -81,8 +81,10 @@ Verdict Fixture::check_on_stream(const Launcher& launcher) {
   gpu::finish();
   Verdict verdict = inspect();
   if (!verdict.fault.empty() && check(launcher).fault.empty()) {
-    verdict.fault = "it is right only with work on another stream, which the timer would miss, " +
-                    std::string("or only sometimes: ") + verdict.fault;
+    verdict.fault = fmt::format(
+        "it is right only with work on another stream, which the timer would miss, or only "
+        "sometimes: {}",
+        verdict.fault);
   }
   return verdict;
 }
@@ -107,7 +109,8 @@ std::string Fixture::find_damage() {
 Verdict Fixture::inspect(bool judge_output) {
   Verdict verdict = judge_output ? problem_->judge(draw_) : Verdict{};
   const std::string damage = find_damage();
-  if (!damage.empty()) verdict.fault = damage + (verdict.fault.empty() ? "" : "; " + verdict.fault);
+  if (damage.empty()) return verdict;
+  verdict.fault = verdict.fault.empty() ? damage : fmt::format("{}; {}", damage, verdict.fault);
   return verdict;
 }
 

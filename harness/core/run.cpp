@@ -115,8 +115,8 @@ class Run {
         trial.end(Status::skipped, skip);
         continue;
       }
-      const std::string key = subject.contender.own_problem ? subject.contender.name : "";
-      trial.fixture = &fixtures_.try_emplace(key, std::move(problem)).first->second;
+      trial.fixture =
+          &fixtures_.try_emplace(subject.problem_key(), std::move(problem)).first->second;
       if (settings_.repetitions > 0 && !timer_) {
         timer_ = subject.processor() == Processor::gpu
                      ? make_gpu_timer(settings_.timing, subject.ladder->clock)

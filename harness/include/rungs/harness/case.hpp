@@ -25,6 +25,8 @@ struct Case {
   const std::string& baseline() const {
     return processor() == Processor::gpu ? ladder->gpu_baseline : ladder->cpu_baseline;
   }
+  // Cases of a group with the same key share their operands.
+  std::string problem_key() const { return contender.own_problem ? contender.name : ""; }
   std::unique_ptr<Problem> make_problem() const {
     return (contender.own_problem ? contender.own_problem : ladder->make_problem)(shape,
                                                                                   processor());

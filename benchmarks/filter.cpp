@@ -1,0 +1,46 @@
+#include "filter.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "rungs/harness/errors.hpp"
+
+namespace rungs::bench {
+namespace {
+
+// The fewest edits that turn `text` into some part of `name`.
+int distance_within(std::string_view text, std::string_view name) {
+  std::vector<int> edits(name.size() + 1, 0);
+  for (const char letter : text) {
+    int diagonal = edits[0]++;
+    for (std::size_t i = 1; i < edits.size(); ++i) {
+      const int replace = diagonal + (letter != name[i - 1]);
+      diagonal = std::exchange(edits[i], std::min({replace, edits[i] + 1, edits[i - 1] + 1}));
+    }
+  }
+  return std::ranges::min(edits);
+}
+
+}  // namespace
+
+Filter::Filter(const std::string& text) : text_(text), excludes_(text.starts_with('-')) {
+  try {
+    pattern_.assign(text.empty() || text == "all" ? "." : text.substr(excludes_ ? 1 : 0),
+                    std::regex::extended);
+  } catch (const std::regex_error& failure) {
+    throw harness::BadInput(
+        fmt::format("the filter '{}' is not a regular expression: {}", text, failure.what()));
+  }
+}
+
+std::vector<std::string> Filter::nearest(std::vector<std::string> names) const {
+  constexpr std::size_t kSuggestions = 3;
+  std::ranges::stable_sort(names, {},
+                           [&](const std::string& name) { return distance_within(text_, name); });
+  names.resize(std::min(names.size(), kSuggestions));
+  return names;
+}
+
+}  // namespace rungs::bench

@@ -1,0 +1,31 @@
+// Google Benchmark's filter syntax, applied to our own names.
+#pragma once
+
+#include <regex>
+#include <string>
+#include <vector>
+
+namespace rungs::bench {
+
+class Filter {
+ public:
+  // Throws BadInput.
+  explicit Filter(const std::string& text);
+
+  bool given() const { return !text_.empty(); }
+  bool mentions(std::string_view word) const {
+    return !excludes_ && text_.find(word) != std::string::npos;
+  }
+  bool matches(const std::string& name) const {
+    return std::regex_search(name, pattern_) != excludes_;
+  }
+  // The few names that come closest to containing the filter's text.
+  std::vector<std::string> nearest(std::vector<std::string> names) const;
+
+ private:
+  std::string text_;
+  bool excludes_;
+  std::regex pattern_;
+};
+
+}  // namespace rungs::bench

@@ -1,0 +1,33 @@
+// Going on after a rung faults, crashes or hangs.
+//
+// None of the three can be survived in the same process. So each outcome is written to a journal in
+// memory, and the program replaces itself with a new run that reads it and does only the rest.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "rungs/harness/case.hpp"
+
+namespace rungs::bench {
+
+struct Journal {
+  bool resumed = false;
+  std::string results_path;
+  std::map<std::string, harness::Outcome> finished;  // their rows are written already
+  std::map<std::string, harness::Outcome> fatal;     // these ended a process
+};
+
+// Reads what earlier processes of this run left, and starts catching crashes.
+Journal open_journal(char** argv);
+
+void record_results_path(const std::string& path);
+void record_finished(const std::string& name, const harness::Outcome& outcome);
+
+// Names the case whose code runs from now on, or none, and gives it `seconds` (0: no limit).
+void watch(const harness::Case* subject, int seconds);
+
+// Blames the watched case, and starts the program again. Exits with 1 if no case is watched.
+[[noreturn]] void restart_after(const std::string& message);
+
+}  // namespace rungs::bench

@@ -1,0 +1,83 @@
+#include "suites.hpp"
+
+#include "rungs/harness/shape.hpp"
+
+namespace rungs::bench {
+namespace {
+
+using harness::Contender;
+using harness::Family;
+using harness::Ladder;
+using Shapes = std::vector<std::string>;
+
+Shapes default_shapes(const Family& family, Processor processor, std::uint64_t /*seed*/) {
+  return processor == Processor::gpu ? family.gpu_shapes : family.cpu_shapes;
+}
+
+auto matmul_shapes(Shapes shapes) {
+  return [shapes = std::move(shapes)](const Family& family, Processor, std::uint64_t) {
+    return family.name == "matmul" ? shapes : Shapes{};
+  };
+}
+
+Shapes llm_shapes() {
+  Shapes shapes;
+  for (const Index m : {1, 16, 128, 4096}) {
+    for (const auto& [n, k] : {std::pair{4096, 4096}, {14336, 4096}, {4096, 14336}}) {
+      shapes.push_back(harness::join_sizes({m, n, k}) + "_nt");
+    }
+  }
+  return shapes;
+}
+
+bool any_rung(const Ladder& /*ladder*/, const Contender& /*rung*/) { return true; }
+
+bool is_stage(const Ladder& ladder, const Contender& rung) {
+  return ladder.family == "matmul" && rung.role == harness::Role::stage;
+}
+
+bool is_course(const Ladder& ladder, const Contender& /*rung*/) {
+  return ladder.family != "matmul";
+}
+
+bool is_top(const Ladder& ladder, const Contender& rung) {
+  return ladder.family == "matmul" &&
+         (rung.name == "auto" || rung.name == "split" || rung.name == "tuned");
+}
+
+bool is_main_auto(const Ladder& ladder, const Contender& rung) {
+  return ladder.family == "matmul" && rung.name == "auto" &&
+         (ladder.type == "f32" || ladder.type == "bf16");
+}
+
+}  // namespace
+
+const std::vector<Suite>& suites() {
+  static const std::vector<Suite> all{
+      {"ladder", "every stage of matmul", default_shapes, is_stage},
+      {"course", "every family but matmul", default_shapes, is_course},
+      {"square", "matmul's top rungs, from 512^3 to 8192^3",
+       matmul_shapes(
+           {"512x512x512", "1024x1024x1024", "2048x2048x2048", "4096x4096x4096", "8192x8192x8192"}),
+       is_top},
+      {"odd", "matmul's auto on unaligned, flat and deep shapes",
+       matmul_shapes({"1000x1000x1000", "4095x4097x4093", "2047x2049x2051", "3001x1003x5005",
+                      "8192x8192x128", "256x256x65536"}),
+       is_main_auto},
+      {"llm", "matmul's auto on a language model's layers", matmul_shapes(llm_shapes()),
+       is_main_auto},
+      {"edge", "the gate alone, for every rung, on awkward and random shapes",
+       [](const Family& family, Processor, std::uint64_t seed) {
+         return test_shapes(family, seed);
+       },
+       any_rung},
+  };
+  return all;
+}
+
+const Suite& everything() {
+  static const Suite suite{"", "", default_shapes, any_rung};
+  return suite;
+}
+
+}  // namespace rungs::bench

@@ -1,0 +1,26 @@
+// The built-in sets of shapes and rungs.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "rungs/harness/case.hpp"
+
+namespace rungs::bench {
+
+struct Suite {
+  std::string_view name;
+  std::string_view about;
+  std::function<std::vector<std::string>(const harness::Family&, Processor, std::uint64_t seed)>
+      shapes;
+  // The rungs that run there without a filter asking for them.
+  std::function<bool(const harness::Ladder&, const harness::Contender&)> names;
+};
+
+const std::vector<Suite>& suites();
+
+// Every rung of every family, at the families' default shapes.
+const Suite& everything();
+
+}  // namespace rungs::bench
