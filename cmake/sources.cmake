@@ -1,10 +1,11 @@
 # Turns folders of files into sources, flags and tables, so that nothing is listed by hand.
 include(${CMAKE_CURRENT_LIST_DIR}/file_names.cmake)
 
-# A family is a folder of kernels/. Sets RUNGS_BUILT_FAMILIES.
+# A family is a folder of kernels/. Sets RUNGS_ALL_FAMILIES and RUNGS_BUILT_FAMILIES.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/kernels
      ${PROJECT_SOURCE_DIR}/kernels/*)
 list(REMOVE_ITEM folders CMakeLists.txt common include)
+set(RUNGS_ALL_FAMILIES ${folders})
 set(RUNGS_BUILT_FAMILIES ${folders})
 if(RUNGS_FAMILIES)
   set(RUNGS_BUILT_FAMILIES ${RUNGS_FAMILIES})
