@@ -5,20 +5,6 @@
 namespace rungs::harness {
 namespace {
 
-// A tensor's elements, wherever it lives.
-std::vector<double> values_of(const Tensor& tensor) {
-  View view = tensor.view();
-  std::vector<std::uint64_t> bytes(view.extent());
-  if (tensor.memory() == Memory::device) {
-    gpu::copy(bytes.data(), view.data, view.extent() * bytes_of(view.element), gpu::stream());
-    gpu::finish();
-    view.data = bytes.data();
-  }
-  std::vector<double> values(view.count());
-  for (Index i = 0; i < view.count(); ++i) values[i] = view.get(i);
-  return values;
-}
-
 class MatmulReference : public OnBothProcessors {};
 RUNGS_ON_BOTH_PROCESSORS(MatmulReference);
 

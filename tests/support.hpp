@@ -34,6 +34,20 @@ inline Case case_named(std::string_view family, std::string_view type, std::stri
   return {&ladder, ladder.contenders.at(found - ladder.contenders.begin()), std::move(shape)};
 }
 
+// A tensor's elements, wherever it lives.
+inline std::vector<double> values_of(const Tensor& tensor) {
+  View view = tensor.view();
+  std::vector<std::uint64_t> bytes(view.extent());
+  if (tensor.memory() == Memory::device) {
+    gpu::copy(bytes.data(), view.data, view.extent() * bytes_of(view.element), gpu::stream());
+    gpu::finish();
+    view.data = bytes.data();
+  }
+  std::vector<double> values(view.count());
+  for (Index i = 0; i < view.count(); ++i) values[i] = view.get(i);
+  return values;
+}
+
 // A suite whose tests each run on the CPU and, where there is one, on the GPU.
 class OnBothProcessors : public testing::TestWithParam<Processor> {
  protected:
