@@ -1,0 +1,24 @@
+// Softmax's operands, reference and error bound. docs/course/softmax.md derives the bound.
+#pragma once
+
+#include "rungs/harness/problem.hpp"
+#include "softmax/shape.hpp"
+
+namespace rungs::harness {
+
+class SoftmaxProblem : public Problem {
+ public:
+  SoftmaxProblem(Element element, const std::string& shape, Processor processor);
+
+  Cost cost() const override;
+  void draw_inputs(const Draw& draw) override;
+  void compute_reference(const Draw& draw) override;
+  bool has_exact_pass() const override { return false; }
+  std::string declines(Inputs inputs) const override;
+  double reference_scratch_bytes() const override;
+
+ private:
+  SoftmaxShape shape_;
+};
+
+}  // namespace rungs::harness

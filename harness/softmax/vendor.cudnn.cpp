@@ -1,0 +1,38 @@
+#include <limits>
+
+#include "core/cudnn.hpp"
+#include "softmax/vendors.hpp"
+
+namespace rungs::harness {
+namespace {
+
+std::vector<Launcher> launchers(Problem& problem) {
+  const View logits = problem.inputs().front().view();
+  void* output = problem.output().data<void>();
+  if (logits.count() > std::numeric_limits<int>::max()) {
+    throw Declined{"cuDNN takes fewer than 2^31 elements"};
+  }
+  cudnnTensorDescriptor_t made = nullptr;
+  cudnn::expect(cudnnCreateTensorDescriptor(&made));
+  const std::shared_ptr<cudnnTensorStruct> layout(made, cudnnDestroyTensorDescriptor);
+  const auto type = logits.element == Element::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+  cudnn::expect(
+      cudnnSetTensor4dDescriptor(made, CUDNN_TENSOR_NCHW, type, logits.rows, logits.columns, 1, 1));
+  const auto launch = [=, handle = cudnn::handle()](void* /*workspace*/, Stream /*stream*/) {
+    const float one = 1;
+    const float zero = 0;
+    cudnn::expect(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_INSTANCE,
+                                      &one, layout.get(), logits.data, &zero, layout.get(),
+                                      output));
+  };
+  return {{launch}};
+}
+
+}  // namespace
+
+void bind_cudnn_softmax(Contender& contender) {
+  contender.bind = launchers;
+  contender.library = cudnn::version;
+}
+
+}  // namespace rungs::harness

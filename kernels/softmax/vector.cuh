@@ -1,0 +1,60 @@
+// Sixteen bytes of a row. They stay packed, so that BF16 takes half the registers of FP32.
+#pragma once
+
+#include <cuda_bf16.h>
+
+#include "softmax/summary.cuh"
+
+namespace rungs::softmax {
+
+template <class T>
+struct Word;
+
+template <>
+struct Word<float> {
+  __device__ static float maximum(unsigned bits) { return __uint_as_float(bits); }
+  template <class Function>
+  __device__ static float sum(unsigned bits, Function f) {
+    return f(__uint_as_float(bits));
+  }
+  template <class Function>
+  __device__ static unsigned map(unsigned bits, Function f) {
+    return __float_as_uint(f(__uint_as_float(bits)));
+  }
+};
+
+template <>
+struct Word<__nv_bfloat16> {
+  __device__ static float low(unsigned bits) { return __uint_as_float(bits << 16); }
+  __device__ static float high(unsigned bits) { return __uint_as_float(bits & 0xFFFF0000); }
+
+  __device__ static float maximum(unsigned bits) { return fmaxf(low(bits), high(bits)); }
+  template <class Function>
+  __device__ static float sum(unsigned bits, Function f) {
+    return f(low(bits)) + f(high(bits));
+  }
+  template <class Function>
+  __device__ static unsigned map(unsigned bits, Function f) {
+    const auto pair = __floats2bfloat162_rn(f(low(bits)), f(high(bits)));
+    memcpy(&bits, &pair, sizeof bits);
+    return bits;
+  }
+};
+
+template <class T>
+__device__ void add_vector(Summary& summary, uint4 v) {
+  using W = Word<T>;
+  summary.raise_maximum(
+      fmaxf(fmaxf(W::maximum(v.x), W::maximum(v.y)), fmaxf(W::maximum(v.z), W::maximum(v.w))));
+  const auto term = [&](float logit) { return __expf(logit - summary.maximum); };
+  summary.sum += (W::sum(v.x, term) + W::sum(v.y, term)) + (W::sum(v.z, term) + W::sum(v.w, term));
+}
+
+template <class T>
+__device__ uint4 normalize_vector(const Normalizer& normalize, uint4 v) {
+  using W = Word<T>;
+  return {W::map(v.x, normalize), W::map(v.y, normalize), W::map(v.z, normalize),
+          W::map(v.w, normalize)};
+}
+
+}  // namespace rungs::softmax
