@@ -13,3 +13,9 @@ struct __nv_bfloat16 {
   }
   operator float() const { return __uint_as_float(unsigned{bits} << 16); }
 };
+
+struct alignas(4) __nv_bfloat162 {
+  __nv_bfloat16 x, y;
+};
+
+inline __nv_bfloat162 __floats2bfloat162_rn(float low, float high) { return {low, high}; }

@@ -1,0 +1,37 @@
+# The package for find_package(rungs): installed, and also in the build folder, for `rungs try`.
+include(CMakePackageConfigHelpers)
+
+# lib/ on every system, since the Python package looks for it there.
+set(package_folder lib/cmake/rungs)
+
+function(rungs_export set)
+  install(TARGETS ${ARGN} EXPORT ${set} ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
+  install(EXPORT ${set} NAMESPACE rungs:: DESTINATION ${package_folder})
+  export(EXPORT ${set} NAMESPACE rungs:: FILE ${PROJECT_BINARY_DIR}/${package_folder}/${set}.cmake)
+endfunction()
+
+rungs_export(rungs-kernels rungs_kernels)
+install(DIRECTORY kernels/include/ DESTINATION include)
+# A copy of a rung is a good start for one's own, and it includes the headers beside it.
+install(DIRECTORY kernels DESTINATION share/rungs PATTERN include EXCLUDE
+        PATTERN CMakeLists.txt EXCLUDE)
+install(FILES LICENSE DESTINATION share/rungs)
+
+if(RUNGS_BUILD_SUITE)
+  rungs_export(rungs-harness rungs_harness rungs_suite)
+  install(DIRECTORY harness/include/ benchmarks/include/ DESTINATION include)
+  # cuBLAS and cuDNN are seldom on the loader's own path.
+  set_target_properties(rungs_bench PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS rungs_bench DESTINATION bin)
+endif()
+
+set(config ${CMAKE_CURRENT_LIST_DIR}/rungs-config.cmake.in)
+set(version_file ${PROJECT_BINARY_DIR}/${package_folder}/rungs-config-version.cmake)
+write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
+
+set(kernel_sources ${PROJECT_SOURCE_DIR}/kernels)
+configure_file(${config} ${package_folder}/rungs-config.cmake @ONLY)
+set(kernel_sources "\${CMAKE_CURRENT_LIST_DIR}/../../../share/rungs/kernels")
+configure_file(${config} to-install/rungs-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/to-install/rungs-config.cmake ${version_file}
+        DESTINATION ${package_folder})

@@ -1,0 +1,24 @@
+# A project that uses Rungs: the installed package, or, with -DRUNGS_GIT=URL, its source.
+cmake_minimum_required(VERSION 3.25)
+project(rungs_consumer LANGUAGES CXX)
+
+if(RUNGS_GIT)
+  include(FetchContent)
+  FetchContent_Declare(rungs GIT_REPOSITORY ${RUNGS_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(rungs)
+else()
+  find_package(rungs 0.1 REQUIRED)
+endif()
+
+add_executable(on_cpu on_cpu.cpp)
+target_link_libraries(on_cpu PRIVATE rungs::kernels)
+
+if(rungs_HAS_CUDA)
+  add_executable(on_gpu on_gpu.cpp)
+  target_link_libraries(on_gpu PRIVATE rungs::kernels)
+endif()
+
+if(TARGET rungs::harness)
+  add_executable(through_the_gate through_the_gate.cpp)
+  target_link_libraries(through_the_gate PRIVATE rungs::harness)
+endif()
