@@ -94,6 +94,7 @@ Family atomics_family() {
           .shape_form = kForm,
           .canonical_shape = canonical_shape,
           .gpu_shapes = {"67108864x1", "67108864x256"},
+          .cpu_shapes = {"4194304x256"},
           .edge_shapes = {"1x1", "5x300", "257x1", "1025x7", "8191x256", "8193x1025", "20011x8192",
                           "1000x8193", "2200003x31"},
           .random_shape = random_shape,

@@ -15,6 +15,7 @@ Family array_family(Ladder ladder, Index default_count) {
       .shape_form = "COUNT",
       .canonical_shape = [](std::string_view text) { return std::to_string(parse_count(text)); },
       .gpu_shapes = {std::to_string(default_count)},
+      .cpu_shapes = {"4194304"},
       // Around a float4, a warp, a block and a tile; the last has several planes, tiles and chunks.
       .edge_shapes = {"1", "2", "3", "4", "33", "255", "1024", "1025", "8191", "8198", "2200003"},
       .random_shape =

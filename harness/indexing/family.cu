@@ -87,6 +87,7 @@ Family indexing_family() {
           .shape_form = kForm,
           .canonical_shape = canonical_shape,
           .gpu_shapes = {"32x128x256_32x4x2"},
+          .cpu_shapes = {"8x32x64_32x4x2"},
           .edge_shapes = {"1x1x1_1x1x1", "2x3x5_7x4x6", "5x3x2_1x1x1", "1x1x1_3x5x7",
                           "1x2x3_1024x1x1", "3x1x2_2x8x64"},
           .random_shape = random_shape,

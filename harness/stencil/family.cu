@@ -97,6 +97,7 @@ Family stencil_family() {
           .shape_form = kForm,
           .canonical_shape = canonical_shape,
           .gpu_shapes = {"8192x8192x8"},
+          .cpu_shapes = {"1024x1024x8"},
           .edge_shapes = {"1x1x1", "1x2x150", "1x67x2", "67x1x3", "5x4x2", "7x127x1", "8x128x2",
                           "9x130x3", "5x516x4", "6x513x2", "259x1028x8", "530000x4x1"},
           .random_shape = random_shape,

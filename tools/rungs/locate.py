@@ -26,3 +26,12 @@ def find_bench() -> Path:
     if found := shutil.which(own / "rungs_bench") or shutil.which("rungs_bench"):
         return Path(found).absolute()
     raise BadInputError(f"rungs_bench is not in {own} or on PATH: run `make build`")
+
+
+def find_cmake_package() -> Path:
+    """The folder of rungs-config.cmake that goes with `rungs_bench`, built or installed."""
+    beside = find_bench().resolve().parent
+    for root in (beside, beside.parent):
+        if (root / "lib/cmake/rungs/rungs-config.cmake").is_file():
+            return root / "lib/cmake/rungs"
+    raise BadInputError(f"the libraries of Rungs are not with rungs_bench in {beside}")

@@ -1,0 +1,32 @@
+// My matmul on the CPU: one loop over every element of C = alpha * A * B + beta * C, row-major.
+//
+// Edit this file, then check and time it with `rungs try`.
+#include "rungs/matmul.hpp"
+
+namespace rungs::matmul::f32 {
+namespace {
+
+// A shape that gets a reason here is skipped rather than failed.
+const char* declines(const Args& args) {
+  return args.transpose_a || args.transpose_b ? "takes no transposed operand" : nullptr;
+}
+
+void launch(const Args& args, Stream /*unused*/) {
+  for (Index i = 0; i < Index{args.m} * args.n; ++i) {
+    const Index row = i / args.n;
+    const Index column = i % args.n;
+    float sum = 0;
+    for (Index depth = 0; depth < args.k; ++depth) {
+      sum += args.a[row * args.lda + depth] * args.b[depth * args.ldb + column];
+    }
+    // With beta = 0, C may hold NaN, so it must not be read.
+    float& c = args.c[row * args.ldc + column];
+    c = args.beta == 0 ? args.alpha * sum : args.alpha * sum + args.beta * c;
+  }
+}
+
+}  // namespace
+
+extern const Rung my_rung{.launch = launch, .declines = declines};
+
+}  // namespace rungs::matmul::f32

@@ -1,0 +1,190 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from rungs.errors import BadInputError
+from rungs.locate import checkout, find_bench
+from rungs.own import source
+from rungs.own.trial import place
+
+ADD = "args.output[i] = args.a[i] + args.b[i];"
+
+
+@pytest.fixture(scope="session")
+def listing():
+    try:
+        return subprocess.check_output([find_bench(), "--list"], text=True)
+    except BadInputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def needs_gpu(listing):
+    if "[not here: no GPU]" in listing:
+        pytest.skip("needs a GPU")
+
+
+@pytest.fixture
+def attempt(rungs, listing, cache, tmp_path, monkeypatch):
+    """Tries a starter, after replacing one piece of its text."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, old="", new="", *flags, family="vector_add"):
+        assert rungs("new", family, name).status == 0
+        text = (tmp_path / name).read_text()
+        assert old in text
+        (tmp_path / name).write_text(text.replace(old, new, 1))
+        return rungs("try", name, *flags)
+
+    return run
+
+
+def test_every_family_has_both_starters():
+    folders = {path.name for path in (checkout() / "kernels").iterdir() if path.is_dir()}
+    assert {path.name for path in source.STARTERS.iterdir()} == {
+        family + suffix for family in folders - {"common", "include"} for suffix in (".cu", ".cpp")
+    }
+
+
+@pytest.mark.parametrize("family", source.families())
+def test_a_cpu_starter_is_right(attempt, tmp_path, family):
+    outcome = attempt("my kernel.cpp", family=family)
+    assert outcome.status == 0, outcome
+    assert "Verdict: my kernel.cpp is right.\nAt " in outcome.out
+    assert "warning" not in outcome.err
+    assert [path.name for path in tmp_path.iterdir()] == ["my kernel.cpp"]
+
+
+@pytest.mark.parametrize("family", source.families())
+def test_a_gpu_starter_is_right(needs_gpu, attempt, family):
+    outcome = attempt("my.cu", family=family)
+    assert outcome.status == 0, outcome
+    assert "Verdict: my.cu is right.\nAt " in outcome.out
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_the_gpu_starters_compile(tmp_path):
+    flags = ["-std=c++20", "--expt-relaxed-constexpr", "-Werror=all-warnings", "-ptx"]
+    include = checkout() / "kernels/include"
+    starters = source.STARTERS.glob("*.cu")
+    subprocess.run(["nvcc", *flags, f"-I{include}", *starters], cwd=tmp_path, check=True)
+
+
+def test_a_gpu_file_without_a_gpu_says_so(attempt, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    outcome = attempt("my.cu")
+    assert outcome.status == 2
+    assert "compiles, but there is no GPU" in outcome.err or "built without CUDA" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("undeclared();", "does not compile"),
+        ("extern int nowhere; args.output[i] = nowhere;", "does not link"),
+        (f"if (i != 32) {ADD}", "is wrong at 33: "),
+        ("*static_cast<volatile float*>(args.workspace) = 0;", "failed at 1: crashed"),
+        ("for (volatile bool again = true; again;) {}", "failed at 1: timed out"),
+        ("__builtin_exit(0);", "stopped before"),
+    ],
+)
+def test_a_faulty_cpu_kernel_gets_its_verdict(attempt, body, verdict):
+    outcome = attempt("my.cpp", ADD, body, "--timeout=1")
+    assert outcome.status == 1
+    assert f"Verdict: my.cpp {verdict}" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        (ADD, "args.output[i] = args.a[i];", "is wrong at 1: "),
+        (ADD, "args.output[i + (Index{1} << 40)] = 0;", "a kernel faulted"),
+        (ADD, "while (*static_cast<const volatile float*>(args.a) < 1e30F) {}", "timed out"),
+        ("0, stream>>>", "0, nullptr>>>", "another stream"),
+    ],
+)
+def test_a_faulty_gpu_kernel_gets_its_verdict(needs_gpu, attempt, old, new, verdict):
+    outcome = attempt("my.cu", old, new, "--timeout=2")
+    assert outcome.status == 1
+    assert verdict in outcome.out.partition("Verdict: my.cu")[2]
+
+
+def test_the_sanitizer_sees_a_stray_read_that_changes_no_answer(attempt):
+    stray = f"{ADD} static_cast<void>(+static_cast<const volatile float*>(args.a)[i + 1]);"
+    outcome = attempt("stray.cpp", ADD, stray, "--sanitize")
+    assert outcome.status == 1
+    assert "heap-buffer-overflow" in outcome.err
+    assert "stray.cpp:" in outcome.err
+    assert attempt("clean.cpp", "", "", "--sanitize").status == 0
+
+
+@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
+def test_the_profile_names_the_hot_line(attempt):
+    outcome = attempt("my.cpp", "", "", "--profile")
+    if "perf_event_paranoid" in outcome.err:
+        pytest.skip(outcome.err)
+    assert ADD in outcome.out.partition("spends its time")[2]
+
+
+def test_a_copy_of_a_built_in_rung_stands_beside_it(attempt, rungs, tmp_path):
+    shutil.copy(checkout() / "kernels/matmul/cpu/04_unrolled.cpp", "copy.cpp")
+    outcome = rungs("try", "copy.cpp", "--shape", "64x48x80", "--results=kept.csv")
+    assert outcome.status == 0, outcome
+    for rung in ("cpu_my_unrolled", "cpu_unrolled", "cpu_openblas"):
+        assert f"matmul/f32/{rung}/64x48x80," in (tmp_path / "kept.csv").read_text()
+
+
+def test_an_edit_counts_even_if_the_file_looks_older(attempt, rungs, tmp_path):
+    assert attempt("my.cpp").status == 0
+    file = tmp_path / "my.cpp"
+    file.write_text(file.read_text().replace("] + args", "] - args"))
+    os.utime(file, (0, 0))
+    assert rungs("try", file).status == 1
+
+
+def test_the_place_names_both_neighbours():
+    times = {"naive": [9.0], "my": [4.0, 4.0, 50.0], "tiled": [3.0], "cublas": [1.0]}
+    assert place("my", "cublas", times) == (
+        "number 3 of 4, ahead of naive, behind tiled, at 0.25× the speed of cublas"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("new", "matmull", "new.cu"), "no family 'matmull'"),
+        (("new", "matmul", "new.py"), "must end in .cu"),
+        (("new", "matmul", "notes.cu"), "exists"),
+        (("try", "missing.cu"), "No such file"),
+        (("try", "notes.cu"), "declares no rung"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(
+    rungs, tmp_path, monkeypatch, arguments, message
+):
+    monkeypatch.chdir(tmp_path)
+    notes = "// namespace rungs::matmul::f32 { extern const Rung my_rung{}; }\n"
+    (tmp_path / "notes.cu").write_text(notes)
+    outcome = rungs(*arguments)
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert message in outcome.err
+    assert [path.read_text() for path in tmp_path.iterdir()] == [notes]
+
+
+def test_bench_passes_flags_and_status_through(listing):
+    def bench(*flags):
+        command = [sys.executable, "-m", "rungs", "bench", *flags]
+        return subprocess.run(command, cwd=checkout() / "tools", capture_output=True, text=True)
+
+    assert bench("--list").stdout == listing
+    assert "--benchmark_filter" in bench("--help").stdout
+    assert bench("--shape=0x4x4").returncode == 2
