@@ -92,7 +92,7 @@ def duration(microseconds: float) -> str:
 def times(ratio: float) -> str:
     if math.isnan(ratio):
         return ""
-    return f"{ratio:.2f}×" if 0.095 <= ratio < 10 else f"{figure(ratio, 2 if ratio < 1 else 3)}×"
+    return f"{figure(ratio)}×" if ratio >= 10 else f"{ratio:.{2 if ratio >= 0.095 else 3}f}×"
 
 
 def percent(fraction: float) -> str:

@@ -112,6 +112,8 @@ def test_a_lone_sample_borrows_the_other_sides_spread(compare):
 
 
 def state(status):
+    if status == "checked":
+        return rows(TILED, launches=0)
     return {None: [], "ok": rows(TILED, 100)}.get(status, rows(TILED, status=status, message="why"))
 
 
@@ -120,6 +122,8 @@ def state(status):
     [
         ("ok", None, "removed", 1, 0),
         ("ok", "skipped", "removed", 1, 0),
+        ("ok", "checked", "removed", 1, 0),
+        ("checked", "checked", "same", 0, 0),
         ("skipped", None, "removed", 0, 0),
         (None, "ok", "added", 0, 0),
         ("wrong", "ok", "added", 0, 0),

@@ -20,6 +20,7 @@ def root(tmp_path):
         card / "accuracy.csv", *(ladder({"split": 9}, inputs=i, error=e) for i, e in errors.items())
     )
     (card / "calibration.csv").write_text("name,false_alarms,device\nU test,3 of 10,Tesla T4\n")
+    (card / "explain.csv").write_text("name,L2 MB,limiter\nmatmul/f32/naive/9x9x9,12.5,L1\n")
     (tmp_path / "docs").mkdir()
     return tmp_path
 
@@ -38,6 +39,7 @@ def update(rungs, root, *flags):
         ("energy square auto/1000", "| 80.0 TFLOP/s | 4.00× | 1980 | 400 | 5.00 pJ/FLOP |"),
         ("headline", "| 1.41× | 1 of 2 | 4.00× at 1000³ | 0.50× at 500³ | 80.0 TFLOP/s |"),
         ("headline", "on NVIDIA H100 80GB HBM3: [square.csv](results/h100/square.csv)."),
+        ("explain explain", "| rung | L2 MB | limiter |\n| --- | ---: | --- |\n| `naive` | 12.5 |"),
         ("table calibration", "| U test | 3 of 10 |"),
     ],
 )

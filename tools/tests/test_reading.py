@@ -73,7 +73,7 @@ def test_google_json_gives_times_and_nothing_else():
         {"name": "BM_b_BigO", "run_type": "aggregate", "aggregate_name": "BigO", "big_o": "N"},
         entry("BM_c", 0, error_occurred=True, error_message="no device"),
         entry("BM_d", 0, skipped=True, skip_message="not today"),
-        entry(f"{name('tiled')}/iterations:17/manual_time", 1),
+        entry(f"{name('tiled')}/iterations:1/repeats:9/manual_time", 1),
     )
     found = parse_run("run.json", text).benchmarks.set_index("name")
     assert found["time_us"].dropna().to_dict() == {"BM_a": 3000, "BM_b": 5000, name("tiled"): 1000}

@@ -27,7 +27,7 @@ def alarms_of_compare(old: Path, new: Path) -> set[str]:
 def repetitions(path: Path) -> dict[str, Floats]:
     sheet = read_sheet(str(path), read_text(path), ["time_us"])
     times = pd.Series(sheet.numbers(["time_us"])["time_us"], sheet.text("name")).dropna()
-    return {str(name): own.to_numpy(float) for name, own in times.groupby(level=0)}
+    return {str(name): np.asarray(own, np.float64) for name, own in times.groupby(level=0)}
 
 
 def alarms_of_u_test(old: Path, new: Path) -> set[str]:

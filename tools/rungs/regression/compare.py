@@ -137,9 +137,12 @@ def judge_outcomes(rows: pd.DataFrame, old: pd.DataFrame, new: pd.DataFrame) -> 
     """Overrules the times where a benchmark came, went, failed or lost accuracy."""
     was_ok, is_ok = old["status"] == "ok", new["status"] == "ok"
     failed, fails = old["status"].isin(FAILURES), new["status"].isin(FAILURES)
-    is_absent = new["status"].isna() | ((new["status"] == "skipped") & (old["status"] != "skipped"))
+    lost_its_time = was_ok & (new["status"] == "checked")
+    newly_skipped = (new["status"] == "skipped") & (old["status"] != "skipped")
+    is_absent = new["status"].isna() | newly_skipped | lost_its_time
+    right = old["status"].isin(["ok", "checked"]) & new["status"].isin(["ok", "checked"])
     less_accurate = (
-        (was_ok & is_ok & ~conditions.differs(old, new, "inputs"))
+        (right & ~conditions.differs(old, new, "inputs"))
         & (new["error"] >= ERROR_GROWTH * old["error"])
         & (new["error"] > ERROR_FLOOR)
     )

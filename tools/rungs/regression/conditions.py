@@ -19,9 +19,11 @@ CLOCK_CHANGE = 0.02
 
 def differs(old: pd.DataFrame, new: pd.DataFrame, column: str) -> "pd.Series[bool]":
     """True where both sides ran and state the column, differently."""
-    stated = (old[column].fillna("") != "") & (new[column].fillna("") != "")
-    ran = (old["status"] != "skipped") & (new["status"] != "skipped")
-    return stated & ran & (old[column] != new[column])
+    before, after = (side[column].to_numpy(object, na_value="") for side in (old, new))
+    changed = pd.Series((before != after) & (before != "") & (after != ""), old.index)
+    if not changed.any():
+        return changed
+    return changed & (old["status"] != "skipped") & (new["status"] != "skipped")
 
 
 def changes(old: pd.DataFrame, new: pd.DataFrame, column: str) -> str:

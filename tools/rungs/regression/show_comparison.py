@@ -19,7 +19,7 @@ from rungs.tables import (
     to_markdown,
 )
 
-MOST_ROWS = 400
+MOST_ROWS = 250
 COLOURS = {"faster": "green", "too noisy": "yellow", "added": "cyan", "removed": "yellow"}
 
 

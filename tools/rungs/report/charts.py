@@ -102,7 +102,11 @@ def rooflines(measurements: list[Measurement]) -> list[Chart]:
     """Only cold bursts count: a warm cache would lift the memory roof."""
     usable = [m for m in measurements if m.timed and m.bytes > 0 and not unusual_conditions(m)]
     devices = grouped(usable, lambda one: one.device)
-    return [roofline(own) for own in devices.values() if any(one.flops > 0 for one in own)]
+    return [
+        roofline(own)
+        for own in devices.values()
+        if any(one.flops > 0 for one in own) and any(one.is_vendor for one in own)
+    ]
 
 
 def compute_roofs(measurements: list[Measurement]) -> dict[str, float]:
@@ -139,9 +143,15 @@ def roofline(measurements: list[Measurement]) -> Chart:
         axes.plot(slope, slope * bandwidth, c=INK, lw=1)
         caption += f"Slope: the best copy, {figure(bandwidth / 1e9)} GB/s."
     else:
-        caption += "The memory roof needs a copy row, which the suite course has."
+        caption += "These files have no copy on this device, so there is no memory roof."
     use_log_scales(axes)
     return finish(axes, labels, measurements[0].device, caption)
+
+
+def is_unbeaten(one: Measurement, others: list[Measurement]) -> bool:
+    """No other rung of ours is faster at about the same error, or at a smaller one."""
+    rivals = [other for other in others if not other.is_vendor and other.error < 1.5 * one.error]
+    return all(one.time_us <= rival.time_us for rival in rivals)
 
 
 def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
@@ -150,19 +160,25 @@ def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
         one for one in measurements if one.timed and one.counts_flops and 0 < one.error < np.inf
     ]
     for (family, device), own in grouped(usable, lambda one: (one.family, one.device)).items():
-        problems = grouped(own, problem_of)
+        # FP8 comes in one layout only, and should still stand beside the other types.
+        problems = grouped(
+            own, lambda one: problem_of(one).removesuffix("_nt" * (one.type == "e4m3"))
+        )
         problem = showcase(problems)
         rungs = problems[problem]
         if len(rungs) < 2:
             continue
-        axes = new_axes("error against FP64", "FLOP/s", height=max(4, 0.8 + 0.17 * len(rungs)))
-        types = grouped(rungs, lambda one: one.type)
-        colours = dict(zip(types, cycle(PALETTE)))
+        axes = new_axes("error against FP64", "FLOP/s", height=4.6)
         labels = []
-        for one in rungs:
-            colour = colours[one.type]
-            axes.plot(one.error, one.flop_rate, "D" if one.is_vendor else "o", c=colour, ms=5)
-            labels.append(Label(f"{one.type}/{one.rung}", one.error, one.flop_rate, colour))
+        for same_type, colour in zip(grouped(rungs, lambda m: m.type).values(), cycle(PALETTE)):
+            for one in same_type:
+                named = len(rungs) <= MOST_LINES or one.is_vendor or is_unbeaten(one, same_type)
+                marker = "D" if one.is_vendor else "o"
+                axes.plot(
+                    one.error, one.flop_rate, marker, c=colour, ms=5, alpha=1 if named else 0.35
+                )
+                if named:
+                    labels.append(Label(f"{one.type}/{one.rung}", one.error, one.flop_rate, colour))
         use_log_scales(axes)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}"))
         caption = f"{device}. Up and to the left is better; diamonds are the vendor's."

@@ -19,16 +19,32 @@ from rungs.tables import Code, Table, markdown_text, to_markdown
 OPENING = re.compile(r"^<!-- figures: (.*?) -->\n", re.M)
 CLOSING = re.compile(r"^<!-- /figures -->", re.M)
 HEADLINE_SUITES = ["square", "sustained", "odd", "llm", "deepbench", "course"]
-RUN_TABLES: dict[str, Callable[[list[Measurement]], Table]] = {
-    "ratios": figures.ratios_table,
-    "accuracy": figures.accuracy_table,
-    "energy": figures.energy_table,
+
+
+def ladder_blocks(measurements: list[Measurement]) -> list[str]:
+    tables = {
+        f"{ladder} at {problem}": figures.ladder_table(rungs)
+        for (ladder, _), problems in ladders(measurements).items()
+        for problem, rungs in problems.items()
+    }
+    return titled(tables)
+
+
+def titled(tables: dict[str, Table]) -> list[str]:
+    return [f"{markdown_text(Code(title))}:\n\n{to_markdown(one)}" for title, one in tables.items()]
+
+
+RUN_BLOCKS: dict[str, Callable[[list[Measurement]], list[str]]] = {
+    "ladder": ladder_blocks,
+    "ratios": lambda chosen: [to_markdown(figures.ratios_table(chosen))],
+    "accuracy": lambda chosen: [to_markdown(figures.accuracy_table(chosen))],
+    "energy": lambda chosen: [to_markdown(figures.energy_table(chosen))],
 }
-SHEET_TABLES: dict[str, Callable[[Sheet], Table]] = {
-    "explain": figures.counters_table,
-    "table": figures.plain_table,
+SHEET_BLOCKS: dict[str, Callable[[Sheet], list[str]]] = {
+    "explain": lambda sheet: titled(figures.counter_tables(sheet)),
+    "table": lambda sheet: [to_markdown(figures.plain_table(sheet))],
 }
-KINDS = ["headline", "pictures", "ladder", *RUN_TABLES, *SHEET_TABLES]
+KINDS = ["headline", "pictures", *RUN_BLOCKS, *SHEET_BLOCKS]
 
 
 @dataclass
@@ -79,27 +95,29 @@ class Filler:
         if kind == "pictures":
             return self.pictures(page)
         if kind == "headline":
-            suites = {s: self.suites[s] for s in words or HEADLINE_SUITES if s in self.suites}
-            table = figures.headline_table(suites)
-            devices = [one.device for own in suites.values() for one in own if one.timed][:1]
-            return (
-                [to_markdown(table), self.credit(page, devices, list(suites))] if table.rows else []
-            )
-        stem, pattern = [*words, ""][0], parse_pattern(" ".join(words[1:]))
-        if kind in SHEET_TABLES and stem in self.sheets:
+            return self.headline(page, words or HEADLINE_SUITES)
+        stem, pattern = "".join(words[:1]), parse_pattern(" ".join(words[1:]))
+        if kind in SHEET_BLOCKS and stem in self.sheets:
             sheet = self.sheets[stem].rows_named(pattern)
-            if len(sheet.lines):
-                devices = sheet.text("device").tolist()
-                return [to_markdown(SHEET_TABLES[kind](sheet)), self.credit(page, devices, [stem])]
-        chosen = [
-            m for m in self.suites.get(stem, []) if pattern.search(m.name) and m.status != "skipped"
-        ]
-        if kind in SHEET_TABLES or not chosen:
+            if devices := sheet.text("device").tolist():
+                return [*SHEET_BLOCKS[kind](sheet), self.credit(page, devices, [stem])]
+        if kind in RUN_BLOCKS and stem in self.suites:
+            chosen = [
+                m for m in self.suites[stem] if pattern.search(m.name) and m.status != "skipped"
+            ]
+            if devices := [one.device for one in chosen]:
+                return [*RUN_BLOCKS[kind](chosen), self.credit(page, devices, [stem])]
+        return []
+
+    def headline(self, page: Path, stems: list[str]) -> list[str]:
+        suites = {stem: self.suites[stem] for stem in stems if stem in self.suites}
+        devices = [top[0].device for own in suites.values() for top in figures.top_rungs(own)]
+        if not devices:
             return []
-        blocks = (
-            ladder_blocks(chosen) if kind == "ladder" else [to_markdown(RUN_TABLES[kind](chosen))]
-        )
-        return [*blocks, self.credit(page, [one.device for one in chosen], [stem])]
+        return [
+            to_markdown(figures.headline_table(suites)),
+            self.credit(page, devices, list(suites)),
+        ]
 
     def credit(self, page: Path, devices: list[str], stems: list[str]) -> str:
         cards = " and ".join(map(markdown_text, filter(None, dict.fromkeys(devices))))
@@ -123,15 +141,6 @@ class Filler:
 
 def link(page: Path, target: Path) -> str:
     return Path(os.path.relpath(target, page.parent)).as_posix()
-
-
-def ladder_blocks(measurements: list[Measurement]) -> list[str]:
-    blocks = []
-    for (ladder, _), problems in ladders(measurements).items():
-        for problem, rungs in problems.items():
-            title = f"{markdown_text(ladder)} at {markdown_text(Code(problem))}:"
-            blocks += [title, to_markdown(figures.ladder_table(rungs))]
-    return blocks
 
 
 def plan_update(inputs: Inputs, root: Path) -> Update:

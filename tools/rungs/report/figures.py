@@ -2,8 +2,8 @@
 
 import math
 
-from rungs.report.grouping import grouped, in_ladder_order, problem_of, unusual_conditions
-from rungs.report.measurements import Measurement, geometric_mean, short_shape
+from rungs.report.grouping import grouped, problem_of, unusual_conditions
+from rungs.report.measurements import Measurement, geometric_mean, name_parts, short_shape
 from rungs.results.sheet import Sheet
 from rungs.tables import Code, Table, duration, figure, scientific, times
 
@@ -26,7 +26,7 @@ def ladder_table(rungs: list[Measurement]) -> Table:
     """The rungs of one problem."""
     titles = ["rung", "time", "rate", "× rung before", baseline_title(rungs), "error", "note"]
     table, before = Table(titles, []), math.nan
-    for one in in_ladder_order(rungs):
+    for one in rungs:
         gain = math.nan if one.is_vendor else before / one.time_us
         figures = [one.rate_text, times(gain), times(one.speedup), scientific(one.error)]
         table.rows.append([Code(one.rung), duration(one.time_us), *figures, outcome(one)])
@@ -67,7 +67,7 @@ def accuracy_table(measurements: list[Measurement]) -> Table:
     table = Table(["inputs", "shape", *titles.values()], [])
     for (inputs, shape), rungs in grouped(measurements, lambda m: (m.inputs, m.shape)).items():
         cells = {
-            (one.ladder, one.rung): scientific(one.error) if one.timed else outcome(one)
+            (one.ladder, one.rung): outcome(one) if one.failed else scientific(one.error)
             for one in rungs
         }
         table.rows.append([inputs, Code(shape), *(cells.get(column, "") for column in titles)])
@@ -133,10 +133,21 @@ def headline_table(suites: dict[str, list[Measurement]]) -> Table:
 
 def plain_table(sheet: Sheet) -> Table:
     """A CSV as it is, less the device, which the caption names."""
-    columns = [column for column in sheet.header if column != "device"]
-    rows = [list(row) for row in zip(*map(sheet.text, columns), strict=True)]
-    return Table([column.replace("_", " ") for column in columns], rows).without_empty_columns()
+    titles = dict(zip(sheet.header, sheet.titles, strict=True))
+    titles.pop("device", None)
+    rows = [list(row) for row in zip(*map(sheet.text, titles), strict=True)]
+    return Table(
+        [title.replace("_", " ") for title in titles.values()], rows
+    ).without_empty_columns()
 
 
-def counters_table(sheet: Sheet) -> Table:
-    return plain_table(sheet)
+def counter_tables(sheet: Sheet) -> dict[str, Table]:
+    """The CSV of `rungs explain`, as a titled table for each ladder and shape."""
+    whole = plain_table(sheet)
+    tables: dict[str, Table] = {}
+    for name, row in zip(sheet.text("name"), whole.rows, strict=True):
+        family, number_type, rung, shape = name_parts(name)
+        titles = ["rung" if title.lower() == "name" else title for title in whole.titles]
+        table = tables.setdefault(f"{family}/{number_type} at {shape}", Table(titles, []))
+        table.rows.append([Code(rung) if cell == name else cell for cell in row])
+    return tables

@@ -34,10 +34,8 @@ def problem_of(one: Measurement) -> str:
     return ", ".join(filter(None, [one.shape, unusual_conditions(one)]))
 
 
-def in_ladder_order(measurements: list[Measurement]) -> list[Measurement]:
-    """The longest run's rungs first, since it is the one that has the stages, and vendors last."""
-    sources = grouped(measurements, lambda one: one.source)
-    return sorted(measurements, key=lambda one: (one.is_vendor, -len(sources[one.source])))
+def vendors_last(measurements: Iterable[Measurement]) -> list[Measurement]:
+    return sorted(measurements, key=lambda one: one.is_vendor)
 
 
 def ladders(measurements: list[Measurement]) -> dict[tuple[str, str], dict[str, list[Measurement]]]:
@@ -45,7 +43,7 @@ def ladders(measurements: list[Measurement]) -> dict[tuple[str, str], dict[str, 
     ran = [one for one in measurements if one.status != "skipped"]
     return {
         ladder: {
-            problem: in_ladder_order(rungs) for problem, rungs in grouped(own, problem_of).items()
+            problem: vendors_last(rungs) for problem, rungs in grouped(own, problem_of).items()
         }
         for ladder, own in grouped(ran, lambda one: (one.ladder, one.device)).items()
     }

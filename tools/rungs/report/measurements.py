@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rungs.results.run import CONDITIONS, Run, baselines_of
+from rungs.results.run import FAILURES, Run, baselines_of
 from rungs.tables import figure
 
 VENDORS = {"cublas", "cudnn", "cub", "copy", "cpu_openblas"}
@@ -44,8 +44,16 @@ class Measurement:
     throttled: bool
 
     @property
+    def key(self) -> tuple[str, ...]:
+        return self.name, self.device, self.cache, self.regime, self.inputs
+
+    @property
     def timed(self) -> bool:
         return not math.isnan(self.time_us)
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
 
     @property
     def ladder(self) -> str:
@@ -114,14 +122,15 @@ def measurements_of(run: Run) -> Iterator[Measurement]:
 
 
 def latest(runs: list[Run]) -> list[Measurement]:
-    """Each benchmark once, from the last run that did not skip it."""
-    found: dict[tuple[str, ...], Measurement] = {}
-    for run in runs:
-        for one in measurements_of(run):
-            key = (one.name, *(getattr(one, condition) for condition in CONDITIONS))
-            if key not in found or one.status != "skipped":
-                found[key] = one
-    return list(found.values())
+    """Each benchmark once, from the last run that did not skip it.
+
+    Matmul comes first, and rungs keep the order of the run that has the most: the ladder's.
+    """
+    by_run = [list(measurements_of(run)) for run in runs]
+    fullest_first = sorted(by_run, key=lambda own: -len({one.rung for one in own}))
+    found = {one.key: one for own in fullest_first for one in own}
+    found |= {one.key: one for own in by_run for one in own if one.status != "skipped"}
+    return sorted(found.values(), key=lambda one: one.family != "matmul")
 
 
 def geometric_mean(values: list[float]) -> float:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from rungs.report.drawing import AHEAD, INK, MUTED, OURS, VENDOR, chart_style, to_svg
 from rungs.report.figures import top_rungs
-from rungs.report.grouping import ladders, showcase
+from rungs.report.grouping import ladders, showcase, vendors_last
 from rungs.report.measurements import Measurement, short_shape
 from rungs.tables import printable, times
 
@@ -39,7 +39,7 @@ def draw_panel(axes: Axes, panel: Panel, rows: int) -> None:
     """Bars are multiples of the baseline's speed, between columns of names and of figures."""
     longest = max(1.0, *(one.speedup for _, one in panel.bars))
     left, right = -0.62 * longest, 1.95 * longest
-    axes.set(xlim=(left, right), ylim=(rows - 0.4, -1.8))
+    axes.set(xlim=(left, right), ylim=(rows, -1.8))
     axes.set_axis_off()
     axes.text(left, -1.2, printable(panel.title), va="center", weight="bold", size=10)
     for row, (label, one) in enumerate(panel.bars):
@@ -71,7 +71,7 @@ def ladder_picture(ladder: list[Measurement], square: list[Measurement]) -> Pict
         shape, known = rungs[0].shape, {one.rung for one in rungs}
         tops = [m for m in square if (m.ladder, m.shape) == (name, shape) and m.speedup > 0]
         rungs += sorted((m for m in tops if m.rung not in known), key=lambda one: one.speedup)
-        bars = [(one.rung, one) for one in sorted(rungs, key=lambda one: one.is_vendor)]
+        bars = [(one.rung, one) for one in vendors_last(rungs)]
         panels.append(Panel(f"{name} at {short_shape(shape)}", bars))
     if not panels:
         return None

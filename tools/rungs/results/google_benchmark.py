@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rungs.errors import BadInputError
-from rungs.results.run import Run, summarise
+from rungs.results.run import Run, on_cpu, summarise
 from rungs.results.sheet import Sheet, column_key
 
 MICROSECONDS = {"ns": 1e-3, "us": 1.0, "µs": 1.0, "ms": 1e3, "s": 1e6}
@@ -18,8 +18,8 @@ STATISTICS = ["mean", "median", "stddev", "cv"]
 # count of repetitions. The interval then assumes the few that such runs usually have.
 MOST_REPETITIONS = 100
 ASSUMED_REPETITIONS = 3
-# rungs_bench sets the count from a pilot run, so it differs between runs of one benchmark.
-PILOT_SUFFIX = r"/iterations:\d+/manual_time$"
+# What the library appends to the names of rungs_bench, whose own CSV has them bare.
+OUR_SUFFIX = r"/iterations:\d+(/repeats:\d+)?/manual_time$"
 
 Refuse = Callable[[int, str], BadInputError]
 
@@ -97,9 +97,7 @@ def json_context(context: object) -> dict[str, str]:
     """The stock context, and the conditions that rungs_bench adds to it."""
     known = context if isinstance(context, dict) else {}
     keys = {"timestamp": "date", "library": "library_version"}
-    keys |= {
-        key: key for key in ["device", "cache", "regime", "inputs", "driver", "cuda", "commit"]
-    }
+    keys |= {key: key for key in ["gpu", "cpu", "cache", "regime", "inputs"]}
     return {column: str(known[key]) for column, key in keys.items() if key in known}
 
 
@@ -163,6 +161,9 @@ def assemble(source: str, rows: pd.DataFrame, context: dict[str, str], refuse: R
     summary["spread"] = summary["spread"].mask(aggregated, spread)
     summary["samples"] = summary["samples"].mask(aggregated & spread.notna(), count)
 
-    short_names = summary["name"].str.replace(PILOT_SUFFIX, "", regex=True)
+    short_names = summary["name"].str.replace(OUR_SUFFIX, "", regex=True)
     summary["name"] = short_names.mask(short_names.duplicated(keep=False), summary["name"])
-    return Run(source, summary.assign(**context), from_aggregates=bool(aggregated.any()))
+    summary = summary.assign(**context)
+    if "cpu" in context:
+        summary["device"] = np.where(on_cpu(summary), context["cpu"], context.get("gpu", ""))
+    return Run(source, summary, from_aggregates=bool(aggregated.any()))

@@ -12,14 +12,16 @@ NEVER_LEFT_OFF = ["name", "status", "time_us", *CONDITIONS, "timestamp"]
 
 def read_own_csv(sheet: Sheet) -> Run:
     sheet.require_cells(NEVER_LEFT_OFF)
-    numbers = sheet.numbers([*QUANTITIES, "format"])
+    numbers = sheet.numbers([*QUANTITIES, "format", "launches"])
     formats, times = numbers.pop("format"), numbers["time_us"]
+    untimed = (numbers.pop("launches") == 0) & np.isnan(times)
     text = {column: sheet.text(column) for column in ["name", "device", *DETAILS]}
     for column in ["status", "cache", "regime", "inputs"]:
         text[column] = sheet.text(column, column_key)
     if "status" not in sheet.header:
         text["status"][:] = "ok"
     rows = pd.DataFrame(text | numbers)
+    rows["status"] = rows["status"].mask((rows["status"] == "ok") & untimed, "checked")
     rows["throttled"] = np.isin(sheet.text("throttled", column_key), ["1", "1.0", "1,0", "true"])
 
     problems = {

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-# Worst first: a benchmark has the worst status of its repetitions.
-STATUSES = ["error", "wrong", "expected_wrong", "ok", "skipped"]
+# Worst first: a benchmark has the worst status of its repetitions. No file says "checked": it is
+# ours for a row that passed the gate and was not timed.
+STATUSES = ["error", "wrong", "expected_wrong", "ok", "checked", "skipped"]
 FAILURES = ["error", "wrong"]
 # One name measured under two of these is two benchmarks.
 CONDITIONS = ["device", "cache", "regime", "inputs"]

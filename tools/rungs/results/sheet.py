@@ -1,7 +1,6 @@
 """A CSV as programs write it and as spreadsheets save it again, with each row's line number."""
 
 import csv
-import math
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,7 +15,6 @@ from rungs.errors import BadInputError
 
 HEADER_WITHIN_LINES = 1000
 LONGEST_HEADER = 100_000
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 DELIMITERS = ",;\t|"
 # A number, by its decimal mark. The other mark may group thousands.
 NUMBER = {
@@ -32,7 +30,8 @@ class Sheet:
     source: str
     preamble: list[str]
     delimiter: str
-    header: list[str]
+    titles: list[str]  # as written
+    header: list[str]  # in lower case, with underscores
     cells: NDArray[np.object_]
     lines: NDArray[np.int64]
     widths: NDArray[np.int64]
@@ -63,7 +62,8 @@ class Sheet:
         mark = self._decimal_mark(distinct)
         parsed = {}
         for column, (codes, cells) in distinct.items():
-            values = [parse_number(cell, mark) for cell in cells]
+            values = plain_numbers(cells) if mark == "." else None
+            values = values or [parse_number(cell, mark) for cell in cells]
             if None in values:
                 code = values.index(None)
                 problem = (
@@ -102,13 +102,20 @@ class Sheet:
         return "."
 
 
+def plain_numbers(cells: list[str]) -> list[float | None] | None:
+    """The quick way, for numbers as programs write them."""
+    try:
+        return [float(cell or "nan") for cell in cells]
+    except ValueError:
+        return None
+
+
 def parse_number(cell: str, mark: str) -> float | None:
-    cell = DIGIT_GROUP_GAP.sub("", cell.strip())
-    if NUMBER[mark].fullmatch(cell):
-        return float(cell.replace("," if mark == "." else ".", "").replace(",", "."))
-    if NOT_FINITE.fullmatch(cell) or not cell:
-        return math.nan if not cell else float(cell)
-    return None
+    if not NUMBER[mark].fullmatch(cell):
+        cell = DIGIT_GROUP_GAP.sub("", cell.strip()) or "nan"
+        if not (NUMBER[mark].fullmatch(cell) or NOT_FINITE.fullmatch(cell)):
+            return None
+    return float(cell.replace("," if mark == "." else ".", "").replace(",", "."))
 
 
 def cut_short(width: int, header: list[str]) -> str:
@@ -139,31 +146,37 @@ def split_at_header(
     raise NoHeaderError(f"{source}:1: found no header with the columns name and {wanted}")
 
 
+def fitted(row: list[str], width: int) -> list[str]:
+    if any(map(str.strip, row[width:])):
+        raise csv.Error(f"the row has {len(row)} cells, but the header has {width}")
+    return (row + [""] * width)[:width]
+
+
 def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
     """The table whose header has `name` and one of `needs_one_of`."""
-    lines = (match[0] for match in LINE.finditer(text))
+    lines = iter(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
     preamble, delimiter, titles = split_at_header(source, lines, needs_one_of)
     header = [column_key(title) for title in titles]
     width, header_line = len(header), len(preamble) + 1
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     cells: list[str] = []
     numbers, widths = [], []
+    line = header_line + 1  # where the row begins
     try:
         for row in reader:
-            if row == titles or not any(map(str.strip, row)):
-                continue
-            if len(row) > width and any(map(str.strip, row[width:])):
-                raise csv.Error(f"the row has {len(row)} cells, but the header has {width}")
-            numbers.append(header_line + reader.line_num)
-            widths.append(len(row))
-            # Most cells repeat from row to row, so sharing them saves most of the memory.
-            cells += map(sys.intern, row[:width])
-            cells += [""] * (width - len(row))
+            if any(map(str.strip, row)) and row != titles:
+                numbers.append(line)
+                widths.append(len(row))
+                # Most cells repeat from row to row, so sharing them saves most of the memory.
+                cells += map(sys.intern, row if len(row) == width else fitted(row, width))
+            line = header_line + 1 + reader.line_num
     except csv.Error as error:
-        raise BadInputError(f"{source}:{header_line + reader.line_num}: {error}") from None
+        raise BadInputError(f"{source}:{line}: {error}") from None
     if not numbers:
         raise BadInputError(f"{source}:{header_line}: there are no rows below the header")
     if widths[-1] < width and not text.endswith(("\n", "\r")):
         raise BadInputError(f"{source}:{numbers[-1]}: {cut_short(widths[-1], header)}")
     table = np.array(cells, dtype=object).reshape(-1, width)
-    return Sheet(source, preamble, delimiter, header, table, np.array(numbers), np.array(widths))
+    return Sheet(
+        source, preamble, delimiter, titles, header, table, np.array(numbers), np.array(widths)
+    )

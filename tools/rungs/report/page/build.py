@@ -127,7 +127,10 @@ def every_benchmark(measurements: list[Measurement]) -> Table:
 def render(inputs: Inputs, threshold: float) -> str:
     everything = latest(inputs.runs)
     measurements = [one for one in everything if one.regime != "profiled"]
-    suites = {Path(run.source).stem: run for run in inputs.runs if not run.profiled}
+    current = {one.source for one in measurements}
+    suites = {
+        run.source: list(measurements_of(run)) for run in inputs.runs if run.source in current
+    }
     assets = {
         name: (files(__package__) / name).read_text("utf-8") for name in ("page.css", "page.js")
     }
@@ -148,16 +151,18 @@ def render(inputs: Inputs, threshold: float) -> str:
             ).decode(),
             cards=list(dict.fromkeys(run.card for run in inputs.runs if run.card)),
             total=len(everything),
-            failing=sum(one.status in ("wrong", "error") for one in everything),
-            headline=figures.headline_table(
-                {suite: list(measurements_of(run)) for suite, run in suites.items()}
-            ),
+            failing=sum(one.failed for one in everything),
+            headline=figures.headline_table({Path(s).stem: own for s, own in suites.items()}),
             ladders=list(ladder_cards(measurements)),
             sizes=charts.speed_over_size(measurements),
             rooflines=charts.rooflines(measurements),
             errors=list(charts.speed_against_error(measurements)),
             energy=list(energy_cards(measurements)),
-            counters=[figures.counters_table(sheet) for sheet in inputs.sheets_with(COUNTERS)],
+            counters=[
+                part
+                for sheet in inputs.sheets_with(COUNTERS)
+                for part in figures.counter_tables(sheet).items()
+            ],
             histories=list(history_parts(inputs.runs, threshold)),
             benchmarks=every_benchmark(everything),
             runs=table_of_runs(inputs.runs),
