@@ -17,6 +17,8 @@ class SoftmaxProblem : public Problem {
   std::string declines(Inputs inputs) const override;
   double reference_scratch_bytes() const override;
 
+  const SoftmaxShape& shape() const { return shape_; }
+
  private:
   SoftmaxShape shape_;
 };

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "core/cudnn.hpp"
+#include "softmax/problem.hpp"
 #include "softmax/vendors.hpp"
 
 namespace rungs::harness {
@@ -11,6 +12,9 @@ std::vector<Launcher> launchers(Problem& problem) {
   void* output = problem.output().data<void>();
   if (logits.count() > std::numeric_limits<int>::max()) {
     throw Declined{"cuDNN takes fewer than 2^31 elements"};
+  }
+  if (dynamic_cast<SoftmaxProblem&>(problem).shape().special) {
+    throw Declined{"cuDNN gives a fully masked row zeros, where PyTorch gives NaN"};
   }
   cudnnTensorDescriptor_t made = nullptr;
   cudnn::expect(cudnnCreateTensorDescriptor(&made));

@@ -2,7 +2,8 @@
 //
 // A map comes from tensor_map.cuh and reaches the kernel as a `const __grid_constant__` parameter.
 // Loads fill what lies outside the matrix with zeros and still count the whole box's bytes; stores
-// drop it. A box in shared memory is aligned to 128 bytes, or to eight rows when it is swizzled.
+// drop it, but write a row's last 16 bytes whole, even where the row ends inside them.
+// A box in shared memory is aligned to 128 bytes, or to eight rows when it is swizzled.
 #pragma once
 
 #include <cuda.h>

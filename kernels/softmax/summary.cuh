@@ -5,6 +5,7 @@
 
 #include <cfloat>
 
+#include "softmax/fast_exp.cuh"
 #include "softmax/team.cuh"
 
 namespace rungs::softmax {
@@ -16,7 +17,7 @@ struct alignas(8) Summary {
   // The maximum starts finite, or a part that is all masked would compute -inf - -inf = NaN.
   __device__ static Summary empty() { return {-FLT_MAX, 0}; }
 
-  __device__ float sum_relative_to(float larger) const { return sum * __expf(maximum - larger); }
+  __device__ float sum_relative_to(float larger) const { return sum * fast_exp(maximum - larger); }
 
   __device__ void raise_maximum(float candidate) {
     const float larger = fmaxf(maximum, candidate);
@@ -26,12 +27,7 @@ struct alignas(8) Summary {
   // Rescaling only at a new maximum saves an exp for nearly every logit.
   __device__ void add(float logit) {
     if (logit > maximum) raise_maximum(logit);
-    sum += __expf(logit - maximum);
-  }
-
-  __device__ void merge(const Summary& other) {
-    raise_maximum(other.maximum);
-    sum += other.sum_relative_to(maximum);
+    sum += fast_exp(logit - maximum);
   }
 };
 
@@ -40,10 +36,7 @@ static __device__ inline Summary merge_team(const Summary& mine) {
   return {maximum, reduce_team<Sum>(mine.sum_relative_to(maximum))};
 }
 
-// Every warp does this for itself, so no barrier is needed.
-__device__ inline Summary merge_parts(const Summary* parts, unsigned count) {
-  Summary mine = Summary::empty();
-  for (unsigned i = threadIdx.x % kWarpThreads; i < count; i += kWarpThreads) mine.merge(parts[i]);
+__device__ inline Summary merge_warp(const Summary& mine) {
   const float maximum = reduce_lanes<Maximum>(mine.maximum);
   return {maximum, reduce_lanes<Sum>(mine.sum_relative_to(maximum))};
 }
@@ -52,7 +45,7 @@ __device__ inline Summary merge_parts(const Summary* parts, unsigned count) {
 class Normalizer {
  public:
   __device__ explicit Normalizer(const Summary& row) : maximum_(row.maximum), scale_(1 / row.sum) {}
-  __device__ float operator()(float logit) const { return __expf(logit - maximum_) * scale_; }
+  __device__ float operator()(float logit) const { return fast_exp(logit - maximum_) * scale_; }
 
  private:
   float maximum_;

@@ -46,7 +46,7 @@ __device__ void add_vector(Summary& summary, uint4 v) {
   using W = Word<T>;
   summary.raise_maximum(
       fmaxf(fmaxf(W::maximum(v.x), W::maximum(v.y)), fmaxf(W::maximum(v.z), W::maximum(v.w))));
-  const auto term = [&](float logit) { return __expf(logit - summary.maximum); };
+  const auto term = [&](float logit) { return fast_exp(logit - summary.maximum); };
   summary.sum += (W::sum(v.x, term) + W::sum(v.y, term)) + (W::sum(v.z, term) + W::sum(v.w, term));
 }
 

@@ -43,7 +43,7 @@ struct Shared {
 
 struct Output {
   CUtensorMap map;
-  bool by_tma;  // otherwise C must be read as well, or TMA cannot address it
+  bool by_tma;  // otherwise C must be read as well, or its rows do not suit TMA
 };
 
 __device__ int block_top(TilePlace tile) {
@@ -161,7 +161,8 @@ __global__ void __launch_bounds__(kThreads, 1)
 }
 
 void launch(const Args& args, Stream stream) {
-  Output output{.by_tma = args.beta == 0 && tma_can_address(args.c, args.ldc)};
+  const bool whole_chunks = args.n * sizeof(Element) % 16 == 0;  // TMA stores no less than that
+  Output output{.by_tma = args.beta == 0 && whole_chunks && tma_can_address(args.c, args.ldc)};
   if (output.by_tma) {
     output.map =
         make_tensor_map(args.c, {args.m, args.n}, args.ldc, {Outbox::kRows, kPanelColumns});

@@ -6,6 +6,7 @@
 #include <cuda_bf16.h>
 
 #include "common/launch.cuh"
+#include "softmax/fast_exp.cuh"
 #include "softmax/launchers.hpp"
 
 namespace rungs::softmax {
@@ -23,9 +24,9 @@ __global__ void naive(Arguments<T> args) {
   float maximum = -INFINITY;  // subtracting it leaves the result alone and keeps exp finite
   for (int i = 0; i < args.columns; ++i) maximum = fmaxf(maximum, input[i]);
   double sum = 0;  // a float would stop growing on a very long row
-  for (int i = 0; i < args.columns; ++i) sum += __expf(float(input[i]) - maximum);
+  for (int i = 0; i < args.columns; ++i) sum += fast_exp(float(input[i]) - maximum);
   const float scale = 1 / sum;
-  for (int i = 0; i < args.columns; ++i) output[i] = __expf(float(input[i]) - maximum) * scale;
+  for (int i = 0; i < args.columns; ++i) output[i] = fast_exp(float(input[i]) - maximum) * scale;
 }
 
 }  // namespace

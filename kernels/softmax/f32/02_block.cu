@@ -5,6 +5,7 @@
 // Watch:  loads are coalesced. On short rows, the tree's barriers take most of the time.
 #include <cuda_bf16.h>
 
+#include "softmax/fast_exp.cuh"
 #include "softmax/launchers.hpp"
 #include "softmax/team.cuh"
 
@@ -40,12 +41,12 @@ __global__ void block(Arguments<T> args) {
   float sum = 0;
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += kThreads)
-    sum += __expf(float(row.input[i]) - maximum);
+    sum += fast_exp(float(row.input[i]) - maximum);
   const float scale = 1 / reduce_block<Sum>(sum);
 
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += kThreads) {
-    row.output[i] = __expf(float(__ldg(row.input + i)) - maximum) * scale;
+    row.output[i] = fast_exp(float(__ldg(row.input + i)) - maximum) * scale;
   }
 }
 

@@ -6,6 +6,7 @@
 // Watch:  stalls at barriers go. A row too long for the caches still comes from DRAM three times.
 #include <cuda_bf16.h>
 
+#include "softmax/fast_exp.cuh"
 #include "softmax/launchers.hpp"
 #include "softmax/team.cuh"
 
@@ -27,12 +28,12 @@ __global__ void warp(Arguments<T> args) {
   float sum = 0;
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += blockDim.x)
-    sum += __expf(float(row.input[i]) - maximum);
+    sum += fast_exp(float(row.input[i]) - maximum);
   const float scale = 1 / reduce_team<Sum>(sum);
 
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += blockDim.x) {
-    row.output[i] = __expf(float(__ldg(row.input + i)) - maximum) * scale;
+    row.output[i] = fast_exp(float(__ldg(row.input + i)) - maximum) * scale;
   }
 }
 

@@ -31,7 +31,7 @@ __global__ void online(Arguments<T> args) {
     }
     summary.raise_maximum(largest);
 #pragma unroll
-    for (const float logit : logits) summary.sum += __expf(logit - summary.maximum);
+    for (const float logit : logits) summary.sum += fast_exp(logit - summary.maximum);
   }
   const Normalizer normalize(merge_team(summary));
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kHeld = 8;
 constexpr int kMaxClusterBlocks = 16;
-constexpr int kSmallBlock = 256, kLargeBlock = 512;
+constexpr int kSmallBlock = 128, kLargeBlock = 512;
 
 template <class T>
 __global__ void __launch_bounds__(kLargeBlock, 2) cluster(Arguments<T> args) {
@@ -40,7 +40,8 @@ __global__ void __launch_bounds__(kLargeBlock, 2) cluster(Arguments<T> args) {
                  threadIdx.x);
   }
   all_landed.wait(0);
-  mine.write(merge_parts(of_block, blocks));
+  const unsigned lane = threadIdx.x % kWarpThreads;  // each warp merges for itself
+  mine.write(merge_warp(lane < blocks ? of_block[lane] : Summary::empty()));
 }
 
 }  // namespace

@@ -12,9 +12,9 @@
 namespace rungs::softmax {
 namespace {
 
-constexpr int kHeld = 4;
+constexpr int kHeld = 8;
 constexpr int kThreads = 256;
-constexpr int kMaxParts = 256;  // every warp reads all of a row's summaries
+constexpr int kMaxParts = kThreads;  // each thread reads one summary
 
 template <class T>
 unsigned count_parts(const Arguments<T>& args) {
@@ -27,16 +27,17 @@ __device__ HeldRow<T, kHeld> hold_part(const Arguments<T>& args, unsigned part, 
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) auto_summarize(Arguments<T> args, unsigned parts) {
+__global__ void __launch_bounds__(kThreads, 4) auto_summarize(Arguments<T> args, unsigned parts) {
   const Summary summary = merge_team(hold_part(args, blockIdx.x, parts).summarize());
   if (threadIdx.x == 0) static_cast<Summary*>(args.workspace)[blockIdx.x] = summary;
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) auto_write(Arguments<T> args, unsigned parts) {
+__global__ void __launch_bounds__(kThreads, 4) auto_write(Arguments<T> args, unsigned parts) {
   const unsigned part = gridDim.x - 1 - blockIdx.x;  // what was read last is still in L2
   const Summary* of_row = static_cast<const Summary*>(args.workspace) + part / parts * parts;
-  hold_part(args, part, parts).write(merge_parts(of_row, parts));
+  const auto mine = hold_part(args, part, parts);
+  mine.write(merge_team(threadIdx.x < parts ? of_row[threadIdx.x] : Summary::empty()));
 }
 
 enum class Holder { block, cluster, nothing };
