@@ -57,7 +57,7 @@ def held_softmax_kernel(
 
 @triton.jit
 def online_softmax_kernel(
-    x: tl.tensor, output: tl.tensor, columns: tl.tensor, block: tl.constexpr
+    x: tl.tensor, output: tl.tensor, columns: tl.constexpr, block: tl.constexpr
 ) -> None:
     """A program reads a long row twice: for its maximum and sum together, then to write it."""
     row_start = tl.program_id(0).to(tl.int64) * columns
