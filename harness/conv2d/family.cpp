@@ -15,6 +15,16 @@
 namespace rungs::harness {
 namespace {
 
+#if RUNGS_HAS_CUDNN
+std::vector<Launcher> bind_cudnn(Problem& problem) {
+  const auto args = args_of<conv2d::f32::Args>(problem);
+  std::vector<Launcher> candidates = cudnn_algorithms(args);
+  std::ranges::move(cudnn_engines(args), std::back_inserter(candidates));
+  if (candidates.empty()) throw Declined{"cuDNN has no true FP32 algorithm for this shape"};
+  return candidates;
+}
+#endif
+
 Ladder conv2d_ladder() {
   Ladder ladder = ladder_of<conv2d::f32::Args, Conv2dProblem>("conv2d", "f32");
   ladder.rate = Rate::flops;
@@ -24,7 +34,7 @@ Ladder conv2d_ladder() {
       .idea = "The fastest of cuDNN's true FP32 algorithms, Winograd and FFT included.",
       .needs = {.kit = "cudnn"},
 #if RUNGS_HAS_CUDNN
-      .bind = bind_cudnn_conv2d,
+      .bind = bind_cudnn,
       .library = cudnn::version,
 #endif
       .own_problem =
@@ -32,10 +42,6 @@ Ladder conv2d_ladder() {
             return std::make_unique<TransformedConv2dProblem>(shape, processor);
           },
   });
-  ladder.contenders.push_back(ladder.contenders.back());
-  ladder.contenders.back().name = "legacy";
-  ladder.contenders.back().bind = bind_cudnn_legacy;
-  if (getenv("NO_CUDNN")) ladder.contenders.resize(ladder.contenders.size() - 2);
   ladder.contenders.push_back(copy_contender(ladder));
   return ladder;
 }
@@ -86,8 +92,8 @@ std::vector<std::string> edge_shapes() {
       "3x7x5x13_k65_f3_p1",
       "1x33x8x16_k129_f1",
       "1x250x3x2_k20_f3_p1",
-      "5x4x75x83_k70_f3_p1",
-      "4x16x47x45_k250_f3_p1",
+      "3x4x70x65_k70_f3_p1",
+      "1x1200x10x20_k300_f3_p1_g150",
   });
 }
 

@@ -141,16 +141,15 @@ const char* declines(const Args& args) {
 }
 
 std::span<const Config<Args>> configs() {
-  static constexpr Config<Args> kConfigs[] = {{"rows2_blocks8", {launch<2, 8>, declines}},
-                                              {"rows4_blocks4", {launch<4, 4>, declines}},
-                                              {"rows4_blocks8", {launch<4, 8>, declines}},
-                                              {"rows8_blocks3", {launch<8, 3>, declines}},
-                                              {"rows8_blocks6", {launch<8, 6>, declines}}};
+  static constexpr Config<Args> kConfigs[] = {{"rows1_blocks8", {launch<1, 8>, declines}},
+                                              {"rows2_blocks8", {launch<2, 8>, declines}},
+                                              {"rows2_blocks12", {launch<2, 12>, declines}},
+                                              {"rows4_blocks8", {launch<4, 8>, declines}}};
   return kConfigs;
 }
 
 }  // namespace
 
-extern const Rung depthwise_rung{.launch = launch<4, 4>, .declines = declines, .configs = configs};
+extern const Rung depthwise_rung{.launch = launch<2, 8>, .declines = declines, .configs = configs};
 
 }  // namespace rungs::conv2d::f32

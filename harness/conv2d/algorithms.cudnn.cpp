@@ -1,14 +1,11 @@
-// The GPU baseline: each of cuDNN's algorithms that takes the shape, with tensor cores ruled out.
+// Each of cuDNN's algorithms that takes the shape, with tensor cores ruled out.
 #include "conv2d/cudnn.hpp"
 #include "core/cudnn.hpp"
-#include "rungs/conv2d.hpp"
 
 namespace rungs::harness {
 namespace {
 
 using cudnn::expect;
-
-constexpr std::size_t kMostWorkspaceBytes = std::size_t{2} << 30;
 
 template <class Struct>
 std::shared_ptr<Struct> make(cudnnStatus_t (*create)(Struct**), cudnnStatus_t (*destroy)(Struct*)) {
@@ -28,8 +25,7 @@ auto describe_images(int batch, int channels, conv2d::Extent image) {
 
 }  // namespace
 
-std::vector<Launcher> bind_cudnn_legacy(Problem& problem) {
-  const auto args = args_of<conv2d::f32::Args>(problem);
+std::vector<Launcher> cudnn_algorithms(const conv2d::f32::Args& args) {
   const conv2d::Shape& shape = args.shape;
   const auto input = describe_images(shape.batch, shape.channels, shape.image);
   const auto output = describe_images(shape.batch, shape.filters, shape.output_image());
@@ -51,7 +47,7 @@ std::vector<Launcher> bind_cudnn_legacy(Problem& problem) {
     std::size_t bytes = 0;
     const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
         cudnn::handle(), input.get(), filter.get(), layer.get(), output.get(), algorithm, &bytes);
-    if (status != CUDNN_STATUS_SUCCESS || bytes > kMostWorkspaceBytes) continue;
+    if (status != CUDNN_STATUS_SUCCESS || bytes > kMostCudnnWorkspaceBytes) continue;
     const auto launch = [=](void* workspace, Stream /*stream*/) {
       const float one = 1;
       const float zero = 0;
@@ -61,7 +57,6 @@ std::vector<Launcher> bind_cudnn_legacy(Problem& problem) {
     };
     candidates.push_back({launch, bytes});
   }
-  if (candidates.empty()) throw Declined{"cuDNN has no algorithm for this shape"};
   return candidates;
 }
 

@@ -1,19 +1,15 @@
-// The GPU baseline: the engines that cuDNN proposes for a shape, less those that are not true FP32.
-#include "conv2d/cudnn.hpp"
-
+// The engines that cuDNN proposes for a shape, less those that are not true FP32.
 #include <algorithm>
 #include <array>
-#include <span>
 
+#include "conv2d/cudnn.hpp"
 #include "core/cudnn.hpp"
-#include "rungs/conv2d.hpp"
 
 namespace rungs::harness {
 namespace {
 
 using cudnn::expect;
 
-constexpr Index kMostWorkspaceBytes = Index{2} << 30;
 constexpr std::size_t kMostCandidates = 24;
 constexpr std::array<Index, 3> kTensorIds{1, 2, 3};  // input, weights, output
 
@@ -155,8 +151,7 @@ void execute(const Node& plan, const conv2d::f32::Args& args, void* workspace) {
 
 }  // namespace
 
-std::vector<Launcher> bind_cudnn_conv2d(Problem& problem) {
-  const auto args = args_of<conv2d::f32::Args>(problem);
+std::vector<Launcher> cudnn_engines(const conv2d::f32::Args& args) {
   const Node graph = graph_of(args);
   std::vector<Launcher> candidates;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
@@ -166,18 +161,16 @@ std::vector<Launcher> bind_cudnn_conv2d(Problem& problem) {
       plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, cudnn::handle())
           .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config);
       if (!plan.try_finish()) continue;
-      Index bytes = 0;
+      std::size_t bytes = 0;
       plan.read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, &bytes, 1);
-      if (bytes > kMostWorkspaceBytes) continue;
+      if (bytes > kMostCudnnWorkspaceBytes) continue;
       // The graph outlives the plan that was made from it.
       const auto launch = [graph, plan, args](void* workspace, Stream /*stream*/) {
         execute(plan, args, workspace);
       };
-      candidates.push_back({launch, static_cast<std::size_t>(bytes)});
+      candidates.push_back({launch, bytes});
     }
   }
-  fmt::print(stderr, "DEBUG {} candidates\n", candidates.size());
-  if (candidates.empty()) throw Declined{"cuDNN has no true FP32 engine for this shape"};
   return candidates;
 }
 
