@@ -72,13 +72,14 @@ def test_google_json_gives_times_and_nothing_else():
         entry("BM_b", float("nan"), "cv"),
         {"name": "BM_b_BigO", "run_type": "aggregate", "aggregate_name": "BigO", "big_o": "N"},
         entry("BM_c", 0, error_occurred=True, error_message="no device"),
+        entry("BM_e", 0, error_occurred=True, error_message="skipped: no GPU"),
         entry("BM_d", 0, skipped=True, skip_message="not today"),
         entry(f"{name('tiled')}/iterations:1/repeats:9/manual_time", 1),
     )
     found = parse_run("run.json", text).benchmarks.set_index("name")
     assert found["time_us"].dropna().to_dict() == {"BM_a": 3000, "BM_b": 5000, name("tiled"): 1000}
     assert found.loc["BM_b", ["samples", "spread"]].tolist() == [9, 0.02]
-    assert found["status"].tolist() == ["ok", "ok", "error", "skipped", "ok"]
+    assert found["status"].tolist() == ["ok", "ok", "error", "skipped", "skipped", "ok"]
 
 
 def test_old_json_has_unmarked_aggregates_with_iteration_counts():
@@ -139,6 +140,11 @@ def test_a_resaved_file_reads_the_same(tmp_path, own_csv, resave):
         pd.testing.assert_frame_equal(*tables)
 
 
+def test_between_semicolons_a_comma_is_decimal():
+    found = parse_run("run.csv", "name;time_us;error\na;1,234;2.5e-07\n").benchmarks
+    assert (found["time_us"][0], found["error"][0]) == (1.234, 2.5e-7)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -150,6 +156,7 @@ def test_a_resaved_file_reads_the_same(tmp_path, own_csv, resave):
         ('name,time_us\na,1\n"b,2\n', ":3: unexpected end of data"),
         ("name;time_us\na;7\nb;1.234\n", ":3: time_us is '1.234', and nothing"),
         ('name,time_us\na,"1,234"\n', ":2: time_us is '1,234', and nothing"),
+        ('name,time_us\na,12.5\nb,"248,546"\n', ":3: time_us is '248,546', and nothing"),
         ("name;time_us\na;1,5\n\nb;2.5\n", ":4: time_us is '2.5', not a number"),
         ("name,time_us\na,fast\n", ":2: time_us is 'fast'"),
         ("name,time_us\na,1\nb,-1\n", ":3: the status is ok, but"),

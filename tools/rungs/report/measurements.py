@@ -14,7 +14,7 @@ from rungs.tables import figure
 VENDORS = {"cublas", "cudnn", "cub", "copy", "cpu_openblas"}
 # The others are bound by memory, and report bytes.
 COMPUTE_FAMILIES = {"matmul", "conv2d"}
-OUR_NAME = re.compile(r"(\w+)/(\w+)/([^/]+)/(\d[^/]*)")
+OUR_NAME = re.compile(r"([a-z]\w*)/([a-z]+\d\w*)/([A-Za-z_][^/]*)/(\d[^/]*)")
 
 
 @dataclass(frozen=True)

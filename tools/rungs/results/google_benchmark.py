@@ -30,8 +30,8 @@ def read_google_csv(sheet: Sheet) -> Run:
         raise sheet.refuse(0, "there is no time_unit column to say what real_time counts")
     numbers = sheet.numbers(["real_time", "cpu_time", "iterations"])
     flag, message = sheet.text("error_occurred", column_key), sheet.text("error_message")
-    failed = ~np.isin(flag, ["", "false", "0"]) & np.isnan(numbers["real_time"])
-    failed |= flag == "true"
+    # A spreadsheet translates "true", so any flag on a row without a time counts as one.
+    failed = (flag == "true") | (~np.isin(flag, ["", "false"]) & np.isnan(numbers["real_time"]))
     skipped = (message != "") & np.isnan(numbers["real_time"])
     rows = pd.DataFrame(
         {
@@ -86,7 +86,7 @@ def json_row(entry: dict[str, Any]) -> tuple[object, ...]:
         name.removesuffix(f"_{aggregate}") if aggregate else name,
         aggregate,
         entry.get("real_time"),
-        str(entry.get("time_unit", "ns")),
+        str(entry.get("time_unit", "ns")).strip().lower(),
         entry.get("repetitions") or entry.get("iterations"),
         status,
         str(entry.get("error_message") or entry.get("skip_message") or ""),
@@ -130,6 +130,9 @@ def name_aggregates(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def assemble(source: str, rows: pd.DataFrame, context: dict[str, str], refuse: Refuse) -> Run:
+    # Before 1.8 the library can only report errors, so rungs_bench puts the status in the message.
+    for status in ("skipped", "expected_wrong"):
+        rows.loc[rows["message"].str.startswith(f"{status}: "), "status"] = status
     scale = rows["time_unit"].map(MICROSECONDS)
     rows = rows.assign(time_us=(rows["real_time"] * scale).where(rows["status"] == "ok"))
     is_time = (rows["status"] == "ok") & rows["aggregate"].isin(["", "mean", "median"])

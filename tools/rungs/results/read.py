@@ -7,7 +7,7 @@ from rungs.errors import BadInputError
 from rungs.results.google_benchmark import read_google_csv, read_google_json
 from rungs.results.own_csv import read_own_csv
 from rungs.results.run import Run
-from rungs.results.sheet import read_sheet
+from rungs.results.sheet import TIME_COLUMNS, read_sheet
 
 MAX_BYTES = 256 * 10**6
 
@@ -36,7 +36,7 @@ def decode(source: str, data: bytes) -> str:
 def parse_run(source: str, text: str) -> Run:
     if re.match(r"\s*\{", text):
         return read_google_json(source, text)
-    sheet = read_sheet(source, text, ["time_us", "real_time"])
+    sheet = read_sheet(source, text, TIME_COLUMNS)
     return read_google_csv(sheet) if "real_time" in sheet.header else read_own_csv(sheet)
 
 

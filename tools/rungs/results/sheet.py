@@ -3,7 +3,7 @@
 import csv
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -15,6 +15,7 @@ from rungs.errors import BadInputError
 
 HEADER_WITHIN_LINES = 1000
 LONGEST_HEADER = 100_000
+TIME_COLUMNS = ["time_us", "real_time"]
 DELIMITERS = ",;\t|"
 # A number, by its decimal mark. The other mark may group thousands.
 NUMBER = {
@@ -23,6 +24,9 @@ NUMBER = {
 }
 NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.I)
 DIGIT_GROUP_GAP = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
+
+# A column as each row's index into its distinct cells.
+Distinct = tuple[NDArray[np.intp], list[str]]
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,11 @@ class Sheet:
         return np.array([clean(cell) for cell in distinct], dtype=object)[codes]
 
     def numbers(self, columns: Sequence[str]) -> dict[str, NDArray[np.float64]]:
-        """The columns as numbers under one decimal mark, with NaN for an empty cell."""
+        """The columns as numbers, with NaN for an empty cell."""
         distinct = {column: self._distinct(column) for column in columns}
-        mark = self._decimal_mark(distinct)
         parsed = {}
         for column, (codes, cells) in distinct.items():
+            mark = self._decimal_mark(column, distinct)
             values = plain_numbers(cells) if mark == "." else None
             values = values or [parse_number(cell, mark) for cell in cells]
             if None in values:
@@ -70,10 +74,12 @@ class Sheet:
                     f"{column} is {cells[code]!r}, not a number with the decimal mark {mark!r}"
                 )
                 raise self.refuse(int(np.argmax(codes == code)), problem)
+            if column in TIME_COLUMNS:
+                self._refuse_doubtful_grouping(column, (codes, cells), mark)
             parsed[column] = np.array(values, dtype=float)[codes]
         return parsed
 
-    def _distinct(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
+    def _distinct(self, column: str) -> Distinct:
         if column not in self.header:
             return np.zeros(len(self.lines), dtype=np.intp), [""]
         if self.header.count(column) > 1:
@@ -82,24 +88,37 @@ class Sheet:
         codes, distinct = pd.factorize(self.cells[:, self.header.index(column)])
         return codes, distinct.tolist()
 
-    def _decimal_mark(self, distinct: dict[str, tuple[NDArray[np.intp], list[str]]]) -> str:
-        doubt = None
-        for column, (codes, cells) in distinct.items():
-            for code, cell in enumerate(cells):
-                if "." not in cell and "," not in cell:
-                    continue
-                marks = [mark for mark in NUMBER if parse_number(cell, mark) is not None]
-                if len(marks) == 1:
-                    return marks[0]
-                if marks and not doubt and ("," in cell or self.delimiter == ";"):
-                    doubt = self.refuse(
-                        int(np.argmax(codes == code)),
-                        f"{column} is {cell!r}, and nothing in the file says whether that mark "
-                        "groups thousands: save it with commas between cells and decimal points",
-                    )
-        if doubt:
-            raise doubt
-        return "."
+    def _decimal_mark(self, column: str, distinct: dict[str, Distinct]) -> str:
+        """What the column shows, or else the other columns, or else the usual mark."""
+        _, cells = distinct[column]
+        usual = "," if self.delimiter == ";" else "."
+        if shown := mark_shown_by(cells):
+            return shown
+        if column in TIME_COLUMNS and any(usual in cell for cell in cells):
+            return usual
+        return mark_shown_by(cell for _, others in distinct.values() for cell in others) or usual
+
+    def _refuse_doubtful_grouping(self, column: str, distinct: Distinct, mark: str) -> None:
+        """A time such as 1,234 has grouped digits only if another, such as 1,234.5, shows it."""
+        codes, cells = distinct
+        other = "," if mark == "." else "."
+        grouped = [code for code, cell in enumerate(cells) if other in cell]
+        if grouped and not any(mark in cells[code] for code in grouped):
+            raise self.refuse(
+                int(np.argmax(codes == grouped[0])),
+                f"{column} is {cells[grouped[0]]!r}, and nothing shows whether that mark groups "
+                "thousands: save the file with one decimal mark and no grouping",
+            )
+
+
+def mark_shown_by(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first number that can be read one way only."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark in NUMBER if parse_number(cell, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None
 
 
 def plain_numbers(cells: list[str]) -> list[float | None] | None:

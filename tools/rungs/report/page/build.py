@@ -59,7 +59,7 @@ def speed_panel(title: str, rungs: list[Measurement]) -> Panel:
     fastest = min((one.time_us for one in rungs if one.timed), default=0)
     bars = [
         Bar(
-            one.rung,
+            one.rung if one.family else one.shape or one.rung,
             fastest / one.time_us if one.timed else 0,
             kind_of(one) if one.timed else one.status,
             one.rate_text or tables.duration(one.time_us) or figures.outcome(one),
@@ -72,10 +72,20 @@ def speed_panel(title: str, rungs: list[Measurement]) -> Panel:
 
 
 def ladder_cards(measurements: list[Measurement]) -> Iterator[Card]:
-    for (ladder, device), problems in ladders(measurements).items():
-        first = showcase(problems)
-        shown = dict.fromkeys([*list(problems)[:MOST_PROBLEMS], first])
-        yield Card(ladder, device, [speed_panel(title, problems[title]) for title in shown], first)
+    for (ladder, device), problems in ladders([m for m in measurements if m.family]).items():
+        yield speed_card(ladder, device, problems)
+    # Another project's file has no ladder, so each function's arguments stand side by side.
+    for source, own in grouped(
+        (m for m in measurements if not m.family), lambda m: m.source
+    ).items():
+        functions = grouped(own, lambda one: one.rung if one.shape else "without arguments")
+        yield speed_card(Path(source).name, own[0].device, functions)
+
+
+def speed_card(title: str, device: str, panels: dict[str, list[Measurement]]) -> Card:
+    first = showcase(panels)
+    shown = dict.fromkeys([*list(panels)[:MOST_PROBLEMS], first])
+    return Card(title, device, [speed_panel(name, panels[name]) for name in shown], first)
 
 
 def energy_cards(measurements: list[Measurement]) -> Iterator[Card]:
