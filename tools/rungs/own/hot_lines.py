@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from rungs.errors import BadInputError
@@ -18,22 +19,32 @@ def perf(*arguments: str | Path) -> str:
     return done.stdout
 
 
+def count_by_line(addresses: Counter[str], program: str, source: Path) -> Counter[int]:
+    """Code that was inlined from a header counts for the line of `source` that called it."""
+    places = subprocess.check_output(
+        ["addr2line", "--addresses", "--inlines", "--exe", program],
+        input="\n".join(addresses),
+        text=True,
+        errors="replace",
+    )
+    own_line = re.compile(rf"/{re.escape(source.name)}:([1-9]\d*)")
+    lines: Counter[int] = Counter()
+    for count, frames in zip(addresses.values(), f"\n{places}".split("\n0x")[1:], strict=True):
+        if found := own_line.search(frames):
+            lines[int(found[1])] += count
+    return lines
+
+
 def print_hot_lines(command: list[str], source: Path, scratch: Path) -> None:
     if not shutil.which("perf"):
         raise BadInputError("a .cpp file is profiled with perf: install linux-perf or linux-tools")
     samples = scratch / "perf.data"
     perf("record", "--no-buildid-cache", "--event=cpu-clock:u", "--output", samples, "--", *command)
-    report = perf(
-        "report", "--input", samples, "--stdio", "--fields=sample,srcline", "--dsos=rungs_try"
-    )
-    # Only the user's file is compiled with line numbers, so the harness's samples drop out.
-    found = re.findall(r"^ *(\d+) +(\S.*):([1-9]\d*) *$", report, re.MULTILINE)
-    hot = sorted(((int(count), file, int(line)) for count, file, line in found), reverse=True)
-    if not hot:
+    addresses = Counter(perf("script", "--input", samples, "--fields=ip").split())
+    lines = count_by_line(addresses, command[0], source)
+    if not lines:
         raise BadInputError(f"perf took no sample in {source}: give a larger --shape")
-    total = sum(count for count, _, _ in hot)
-    text = dict(enumerate(source.read_text(errors="replace").splitlines(), start=1))
-    print(f"\nWhere {source} spends its time ({total} samples):")
-    for count, file, line in hot[:MOST_LINES]:
-        code = text.get(line, "").strip() if file == source.name else ""
-        print(f"  {count / total:6.1%}  {file}:{line:<4} {code}")
+    text = dict(enumerate(source.read_text(errors="replace").split("\n"), start=1))
+    print(f"\nWhere {source} spends its time ({lines.total()} samples):")
+    for line, count in lines.most_common(MOST_LINES):
+        print(f"  {count / lines.total():6.1%}  line {line:<4} {text.get(line, '').strip()}")

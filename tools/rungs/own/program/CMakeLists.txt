@@ -14,6 +14,7 @@ if(ON_GPU)
   set(compile ${CUDAToolkit_NVCC_EXECUTABLE} -lineinfo --expt-relaxed-constexpr)
 else()
   set(compile ${CMAKE_CXX_COMPILER} -g -march=native -Wall -Wno-missing-field-initializers)
+  add_link_options(-no-pie)  # the addresses in a profile are then those in the file
   if(SANITIZE)
     list(APPEND compile -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
