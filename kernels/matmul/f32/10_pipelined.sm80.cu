@@ -2,8 +2,8 @@
 //
 // Before: a block loaded, waited, computed and waited again, and each value passed through a
 //         register on its way to shared memory.
-// Change: cp.async keeps a ring of kStages tiles in flight, with one barrier a step. A block no
-//         longer needs many warps to hide its loads, so each thread can hold twice the sums.
+// Change: cp.async keeps a ring of kStages tiles in flight, with one barrier a step. The reads
+//         from shared memory run one depth ahead too, so the barrier leaves no bubble.
 // Watch:  stalls on memory and barriers all but vanish; instruction issue becomes the limit.
 #include "common/async_copy.cuh"
 #include "matmul/f32/outer_product.cuh"
@@ -17,7 +17,7 @@ constexpr int BM = 128;
 constexpr int BN = 128;
 constexpr int BK = 16;
 constexpr int TM = 8;
-constexpr int TN = 16;
+constexpr int TN = 8;
 constexpr int kStages = 4;
 using Tiling = WarpTiling<BM, BN, TM, TN>;
 constexpr int kThreads = Tiling::kThreads;
@@ -29,24 +29,27 @@ struct alignas(float4) Stage {
 
 // For a tile that lies wholly inside both operands, with B's quads aligned.
 __device__ void copy_whole(Stage& stage, const Args& args, Position corner, Index start) {
-  constexpr int kAcross = 8;  // threads side by side in a row of either operand
-  static_assert(kThreads / kAcross == BK, "one pass covers all the rows of B's tile");
-  const int row = threadIdx.x / kAcross;
-  const int lane = threadIdx.x % kAcross;
-
-  // A goes one float at a time, which is what lets the copy transpose it.
-  const float* a = &args.a[(corner.row + row) * args.lda + start + lane];
+  // A goes one float at a time, which is what lets the copy transpose it. A warp takes 4 rows of 8:
+  // whole sectors in, and 32 different banks out.
+  constexpr int kDeep = 8;
+  const int row = threadIdx.x / kDeep;
+  const int depth = threadIdx.x % kDeep;
+  const float* a = &args.a[(corner.row + row) * args.lda + start + depth];
 #pragma unroll
-  for (int i = 0; i < BM; i += kThreads / kAcross) {
+  for (int i = 0; i < BM; i += kThreads / kDeep) {
 #pragma unroll
-    for (int j = 0; j < BK; j += kAcross) {
-      copy_async<sizeof(float)>(&stage.a[lane + j][row + i], &a[i * args.lda + j]);
+    for (int j = 0; j < BK; j += kDeep) {
+      copy_async<sizeof(float)>(&stage.a[depth + j][row + i], &a[i * args.lda + j]);
     }
   }
-  const float* b = &args.b[(start + row) * args.ldb + corner.column + lane * kQuad];
+
+  constexpr int kAcross = kThreads / BK;
+  const int line = threadIdx.x / kAcross;
+  const int column = threadIdx.x % kAcross * kQuad;
+  const float* b = &args.b[(start + line) * args.ldb + corner.column + column];
 #pragma unroll
   for (int j = 0; j < BN; j += kAcross * kQuad) {
-    copy_async<sizeof(float4)>(&stage.b[row][lane * kQuad + j], &b[j]);
+    copy_async<sizeof(float4)>(&stage.b[line][column + j], &b[j]);
   }
 }
 
@@ -57,10 +60,12 @@ __device__ void copy_or_zero(float* to, const Operand& from, Index row, Index co
 }
 
 __device__ void copy_ragged(Stage& stage, const Args& args, Position corner, Index start) {
+#pragma unroll 1
   for (unsigned at = threadIdx.x; at < BM * BK; at += kThreads) {
     copy_or_zero(&stage.a[at % BK][at / BK], operand_a(args), corner.row + at / BK,
                  start + at % BK);
   }
+#pragma unroll 1
   for (unsigned at = threadIdx.x; at < BK * BN; at += kThreads) {
     copy_or_zero(&stage.b[at / BN][at % BN], operand_b(args), start + at / BN,
                  corner.column + at % BN);
@@ -85,17 +90,23 @@ __global__ void __launch_bounds__(kThreads, 2) pipelined(Args args) {
 #pragma unroll 1
   for (unsigned step = 0; step < kStages - 1; ++step) start_copies(step);
 
-  float sums[TM][TN] = {};
-  for (unsigned step = 0; step < steps; ++step) {
+  const auto first_fragments = [&](unsigned step) {
     wait_for_copies<kStages - 2>();
     __syncthreads();  // this step's tiles have landed, and all have read the last step's
-    start_copies(step + kStages - 1);
+    return Tiling::read(stages[step % kStages].a[0], stages[step % kStages].b[0]);
+  };
 
+  float sums[TM][TN] = {};
+  Tiling::Fragments now = first_fragments(0);
+  for (unsigned step = 0; step < steps; ++step) {
+    start_copies(step + kStages - 1);
     const Stage& stage = stages[step % kStages];
 #pragma unroll
-    for (int depth = 0; depth < BK; ++depth) {
-      const Tiling::Fragments fragments = Tiling::read(stage.a[depth], stage.b[depth]);
-      add_outer_product(sums, fragments.a, fragments.b);
+    for (int depth = 1; depth <= BK; ++depth) {
+      const Tiling::Fragments next =
+          depth < BK ? Tiling::read(stage.a[depth], stage.b[depth]) : first_fragments(step + 1);
+      add_outer_product(sums, now.a, now.b);
+      now = next;
     }
   }
   Tiling::store(args, corner, sums);
