@@ -63,10 +63,17 @@ const Result* find(const Results& results, std::string_view rung) {
 struct Unit {
   std::string_view name;
   double per_us;
+  double harness::Cost::* work = &harness::Cost::flops;
 };
 
-Unit unit_of(const harness::Case& subject) {
-  if (subject.ladder->rate == harness::Rate::bytes) return {"GB/s", 1e3};
+Unit unit_of(const Result& result, bool beside_copy) {
+  // With less arithmetic than this, as in a depthwise convolution, memory is any card's limit.
+  constexpr double kFlopsPerByte = 10;
+  const harness::Case& subject = *result.subject;
+  if (subject.ladder->rate == harness::Rate::bytes ||
+      (beside_copy && result.cost.flops < kFlopsPerByte * result.cost.bytes)) {
+    return {"GB/s", 1e3, &harness::Cost::bytes};
+  }
   return subject.processor() == Processor::gpu ? Unit{"TFLOP/s", 1e6} : Unit{"GFLOP/s", 1e3};
 }
 
@@ -76,7 +83,7 @@ std::string format_table(const Results& results, bool ranked) {
   const harness::Case& first = *results.front().subject;
   const Result* baseline = find(results, first.baseline());
   const Result* copy = first.baseline() == "copy" ? nullptr : find(results, "copy");
-  const Unit unit = unit_of(first);
+  const Unit unit = unit_of(results.front(), copy != nullptr);
 
   Results rows = results;
   if (ranked) std::ranges::stable_sort(rows, {}, time_of);
@@ -106,8 +113,7 @@ std::string format_table(const Results& results, bool ranked) {
                           row.outcome.message);
       continue;
     }
-    const double work =
-        first.ladder->rate == harness::Rate::bytes ? row.cost.bytes : row.cost.flops;
+    const double work = row.cost.*unit.work;
     const bool climbs = rung.role == Role::stage && !ranked;
     add_line({rung.name, format_time(time_of(row)),
               work > 0 ? fmt::format("{:.1f}", work / time_of(row) / unit.per_us) : "",
