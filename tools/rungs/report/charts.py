@@ -1,14 +1,15 @@
 """The report's charts. Each function gives none where the results lack what it needs."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from rungs.regression.history import Series
 from rungs.report.drawing import (
@@ -30,6 +31,7 @@ MOST_CHARTS = 12
 MOST_LINES = 18
 MOST_NAMED_RUNS = 12
 MOST_QUIET_SERIES = 200
+CLOSEST_JOINED = 1.1  # a line through sizes closer than this would only zigzag
 
 
 @dataclass(frozen=True)
@@ -45,57 +47,51 @@ def finish(axes: Axes, labels: list[Label], title: str, caption: str) -> Chart:
     return Chart(title, caption, to_svg(axes.figure))
 
 
-def size_of(one: Measurement) -> float:
-    """Our benchmarks' work. For another project's, the product of the arguments in the name."""
+def size_of(one: Measurement) -> tuple[float, str]:
+    """A number to order the benchmark by, and what it counts."""
+    numbers = [float(number) for number in re.findall(r"\d{1,15}", one.shape)[:8]]
+    if one.family == "softmax":  # its shapes hold about the same bytes
+        return numbers[-1], "length of a row"
     if one.work > 0:
-        return one.work
-    numbers = re.findall(r"(?:^|/)(\d{1,15})(?=/|$)", one.shape)
-    return float(np.prod([float(number) for number in numbers[:8]])) if numbers else 0
+        return one.work, "FLOP" if one.counts_flops else "bytes"
+    return math.prod(numbers) if numbers else 0, "product of the arguments"
 
 
 def speed_over_size(measurements: list[Measurement]) -> list[Chart]:
-    sized = [one for one in measurements if one.timed and size_of(one) > 0]
-    groups = grouped(
-        sized,
-        lambda one: (
-            one.ladder,
-            one.device,
-            unusual_conditions(one),
-            one.work > 0 and one.counts_flops,
-        ),
-    )
-    varied = (own for own in groups.values() if len({size_of(one) for one in own}) > 1)
-    return [size_chart(own) for own in islice(varied, MOST_CHARTS)]
+    def is_worth_a_chart(own: list[Measurement]) -> bool:
+        sizes = [size_of(one)[0] for one in own if not one.is_vendor]
+        return bool(sizes) and max(sizes) >= 2 * min(sizes)
+
+    sized = [one for one in measurements if one.timed and size_of(one)[0] > 0]
+    groups = grouped(sized, lambda m: (m.ladder, m.device, unusual_conditions(m), size_of(m)[1]))
+    return [
+        size_chart(own) for own in islice(filter(is_worth_a_chart, groups.values()), MOST_CHARTS)
+    ]
 
 
 def size_chart(measurements: list[Measurement]) -> Chart:
     first = measurements[0]
-    rated, unit = first.work > 0, "FLOP" if first.counts_flops else "bytes"
-    axes = new_axes(*((unit, f"{unit}/s") if rated else ("product of the arguments", "seconds")))
+    rated, rate = first.work > 0, "FLOP/s" if first.counts_flops else "bytes/s"
+    axes = new_axes(size_of(first)[1], rate if rated else "seconds")
     rungs = list(grouped(measurements, lambda one: one.rung).values())[-MOST_LINES:]
     labels = []
     for own, own_colour in zip(rungs, cycle(PALETTE)):
-        colour = INK if own[0].is_vendor else own_colour
-        # Shapes of one size can differ widely in speed, so cubes make the line if there are any.
-        cubes = [one for one in own if "³" in short_shape(one.shape)]
+        colour = INK if own[0].rung == own[0].baseline else own_colour
         points = {
-            one: (size_of(one), one.work / one.time_us * 1e6 if rated else one.time_us / 1e6)
+            one: (size_of(one)[0], one.work / one.time_us * 1e6 if rated else one.time_us / 1e6)
             for one in own
         }
+        # Shapes of one size can differ widely in speed, so cubes make the line if there are any.
+        cubes = [one for one in own if "³" in short_shape(one.shape)]
         line = sorted(points[one] for one in cubes or own)
-        axes.plot(
-            *zip(*line, strict=True), "o--" if own[0].is_vendor else "o-", c=colour, ms=3, lw=1.3
-        )
-        if cubes:
-            axes.plot(*zip(*points.values(), strict=True), "o", c=colour, ms=2.5, alpha=0.4, mew=0)
+        crowded = any(after[0] < CLOSEST_JOINED * before[0] for before, after in pairwise(line))
+        stroke = "" if crowded and not cubes else "--" if own[0].is_vendor else "-"
+        axes.plot(*zip(*line, strict=True), f"o{stroke}", c=colour, ms=3.5, lw=1.3)
+        axes.plot(*zip(*points.values(), strict=True), "o", c=colour, ms=2.5, alpha=0.4, mew=0)
         labels.append(Label(own[0].rung, *line[-1], colour))
     use_log_scales(axes)
-    return finish(
-        axes,
-        labels,
-        first.ladder,
-        ", ".join(filter(None, [first.device, unusual_conditions(first)])),
-    )
+    caption = ", ".join(filter(None, [first.device, unusual_conditions(first)]))
+    return finish(axes, labels, first.ladder, caption)
 
 
 def rooflines(measurements: list[Measurement]) -> list[Chart]:
@@ -145,6 +141,7 @@ def roofline(measurements: list[Measurement]) -> Chart:
     else:
         caption += "These files have no copy on this device, so there is no memory roof."
     use_log_scales(axes)
+    axes.xaxis.set_major_formatter("{x:g}")
     return finish(axes, labels, measurements[0].device, caption)
 
 
@@ -180,7 +177,7 @@ def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
                 if named:
                     labels.append(Label(f"{one.type}/{one.rung}", one.error, one.flop_rate, colour))
         use_log_scales(axes)
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}"))
+        axes.xaxis.set_major_formatter("{x:.0e}")
         caption = f"{device}. Up and to the left is better; diamonds are the vendor's."
         yield finish(axes, labels, f"{family} at {problem}", caption)
 

@@ -138,5 +138,6 @@ def geometric_mean(values: list[float]) -> float:
 
 
 def short_shape(shape: str) -> str:
-    """4096x4096x4096 as 4096³."""
+    """4096x4096x4096 as 4096³, and a convolution without its padding and its usual settings."""
+    shape = re.sub(r"_(p\d+x\d+|s1x1|d1x1|g1)(?=$|_)", "", shape)
     return re.sub(r"^(\d+)x\1x\1(?=$|_)", r"\1³", shape)

@@ -134,13 +134,18 @@ def every_benchmark(measurements: list[Measurement]) -> Table:
     return table.without_empty_columns()
 
 
+def short_names(runs: list[Run]) -> dict[str, str]:
+    """Each file's stem, or its whole path where stems repeat."""
+    stems = {run.source: Path(run.source).stem for run in runs}
+    return stems if len(set(stems.values())) == len(stems) else {path: path for path in stems}
+
+
 def render(inputs: Inputs, threshold: float) -> str:
     everything = latest(inputs.runs)
     measurements = [one for one in everything if one.regime != "profiled"]
     current = {one.source for one in measurements}
-    suites = {
-        run.source: list(measurements_of(run)) for run in inputs.runs if run.source in current
-    }
+    names = short_names(inputs.runs)
+    suites = {names[r.source]: list(measurements_of(r)) for r in inputs.runs if r.source in current}
     assets = {
         name: (files(__package__) / name).read_text("utf-8") for name in ("page.css", "page.js")
     }
@@ -162,7 +167,7 @@ def render(inputs: Inputs, threshold: float) -> str:
             cards=list(dict.fromkeys(run.card for run in inputs.runs if run.card)),
             total=len(everything),
             failing=sum(one.failed for one in everything),
-            headline=figures.headline_table({Path(s).stem: own for s, own in suites.items()}),
+            headline=figures.headline_table(suites),
             ladders=list(ladder_cards(measurements)),
             sizes=charts.speed_over_size(measurements),
             rooflines=charts.rooflines(measurements),
