@@ -40,12 +40,12 @@ void list_rungs(const Filter& filter) {
 // Checks and profiles are saved only on request: their rows would be mistaken for measurements.
 bool saves_results(const Options& options) {
   return !options.results.empty() ||
-         !(options.check_only || options.profile || harness::instrumented());
+         !(options.selection.check_only || options.profile || harness::instrumented());
 }
 
 int report(const std::vector<Results>& groups, const Options& options, const Journal& journal) {
-  if (!options.check_only) report_to_google_benchmark(groups, options);
-  if (options.check_only) {
+  if (!options.selection.check_only) report_to_google_benchmark(groups, options);
+  if (options.selection.check_only) {
     fmt::print("{}", format_checks(groups));
   } else if (options.format.empty() || options.format == "console") {
     for (const Results& group : groups)

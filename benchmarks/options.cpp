@@ -88,7 +88,8 @@ class Parser {
       options_.repetitions = 1;
       timing.launches = 1;
     }
-    if (options_.selection.suite == "edge") options_.check_only = true;
+    Selection& selection = options_.selection;
+    if (selection.suite == "edge" || selection.suite == "small") selection.check_only = true;
 
     options_.other_flags = app_.remaining();
     if (!options_.out.empty()) pass_on("out", options_.out);
@@ -116,7 +117,7 @@ class Parser {
         ->take_all();
     app_.add_option("--shapes", selection.shapes_file, "A CSV of shapes, with named columns");
     app_.add_flag("--tune", selection.tune, "Rank the compiled configurations of the rungs");
-    app_.add_flag("--check-only", options_.check_only, "Run the gate, and time nothing");
+    app_.add_flag("--check-only", selection.check_only, "Run the gate, and time nothing");
     app_.add_flag("--profile", options_.profile, "Time one launch of each case, for a profiler");
   }
 

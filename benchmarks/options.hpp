@@ -15,6 +15,7 @@ struct Selection {
   std::vector<std::string> shapes;
   std::string shapes_file;
   bool tune = false;
+  bool check_only = false;  // nothing is timed, so no rung brings its baseline
 };
 
 struct Options {
@@ -26,7 +27,6 @@ struct Options {
   bool require_gpu = false;
   bool list_rungs = false;
   bool list_benchmarks = false;
-  bool check_only = false;
   bool profile = false;
   bool overwrite = false;
   std::string results;

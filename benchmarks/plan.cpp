@@ -159,7 +159,7 @@ class Planner {
       const bool asked = !chosen.empty();
       const bool yardstick = rung.name == ladder.gpu_baseline || rung.name == ladder.cpu_baseline ||
                              rung.name == "copy";
-      if (!asked && yardstick) chosen.push_back(&rung);
+      if (!asked && yardstick && !selection_.check_only) chosen.push_back(&rung);
       for (const Contender* contender : chosen) {
         Case subject{&ladder, *contender, shape};
         subject.contender.configs.clear();

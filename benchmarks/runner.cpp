@@ -18,7 +18,7 @@ constexpr int kTimeoutSeconds = 120;
 constexpr std::string_view kClearLine = "\r\033[K";
 
 int repetitions_for(Processor processor, const Options& options) {
-  if (options.check_only) return 0;
+  if (options.selection.check_only) return 0;
   return options.repetitions.value_or(processor == Processor::gpu ? kGpuRepetitions
                                                                   : kCpuRepetitions);
 }
@@ -34,7 +34,7 @@ std::vector<Outcome> run_group(Group group, const std::string& position, const O
                                const Journal& journal) {
   const bool terminal = isatty(STDERR_FILENO) != 0;
   const Case& first = group.front();
-  if (!terminal && !options.check_only) {
+  if (!terminal && !options.selection.check_only) {
     fmt::print(stderr, "{} {}/{} {}\n", position, first.ladder->family, first.ladder->type,
                first.shape);
   }

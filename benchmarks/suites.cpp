@@ -32,6 +32,10 @@ Shapes llm_shapes() {
 
 bool any_rung(const Ladder& /*ladder*/, const Contender& /*rung*/) { return true; }
 
+bool is_ours(const Ladder& /*ladder*/, const Contender& rung) {
+  return rung.role != harness::Role::yardstick;
+}
+
 bool is_stage(const Ladder& ladder, const Contender& rung) {
   return ladder.family == "matmul" && rung.role == harness::Role::stage;
 }
@@ -71,6 +75,11 @@ const std::vector<Suite>& suites() {
          return test_shapes(family, seed);
        },
        any_rung},
+      {"small", "the same on the GPU, on the shapes that are quick under a sanitizer",
+       [](const Family& family, Processor processor, std::uint64_t seed) {
+         return processor == Processor::gpu ? small_test_shapes(family, seed) : Shapes{};
+       },
+       is_ours},
   };
   return all;
 }

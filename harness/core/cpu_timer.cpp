@@ -7,28 +7,41 @@
 #include "rungs/harness/timer.hpp"
 
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <cpuid.h>
 #endif
 
 namespace rungs::harness {
 namespace {
 
+#ifdef __x86_64__
+// Plain clflush finishes one line before it starts the next, and is many times slower.
+bool has_clflushopt() {
+  unsigned features = 0;
+  unsigned unused = 0;
+  return __get_cpuid_count(7, 0, &unused, &features, &unused, &unused) && features & bit_CLFLUSHOPT;
+}
+
+void evict_line(const char* line) {
+  static const bool overlapped = has_clflushopt();
+  if (overlapped) {
+    asm volatile("clflushopt %0" ::"m"(*line) : "memory");
+  } else {
+    asm volatile("clflush %0" ::"m"(*line) : "memory");
+  }
+}
+
+void wait_for_evictions() { asm volatile("mfence" ::: "memory"); }
+#else
+void evict_line(const char* line) { asm volatile("dc civac, %0" ::"r"(line) : "memory"); }
+void wait_for_evictions() { asm volatile("dsb ish" ::: "memory"); }
+#endif
+
 // Evicts by address, which reaches every core's caches, as sweeping a large buffer would not.
 void evict(const Tensor& tensor) {
   constexpr Index kLineBytes = 64;
   const auto bytes = static_cast<Index>(tensor.bytes());
-  for (Index at = 0; at < bytes; at += kLineBytes) {
-#ifdef __x86_64__
-    _mm_clflush(tensor.data<char>() + at);
-#else
-    asm volatile("dc civac, %0" ::"r"(tensor.data<char>() + at) : "memory");
-#endif
-  }
-#ifdef __x86_64__
-  _mm_mfence();
-#else
-  asm volatile("dsb ish" ::: "memory");
-#endif
+  for (Index at = 0; at < bytes; at += kLineBytes) evict_line(tensor.data<char>() + at);
+  wait_for_evictions();
 }
 
 class CpuTimer : public Timer {

@@ -52,6 +52,16 @@ std::vector<std::string> test_shapes(const Family& family, std::uint64_t seed) {
   return shapes;
 }
 
+std::vector<std::string> small_test_shapes(const Family& family, std::uint64_t seed) {
+  constexpr Cost kLargest{.flops = 1e7, .bytes = 4e6};
+  std::vector<std::string> shapes = test_shapes(family, seed);
+  std::erase_if(shapes, [&](const std::string& shape) {
+    const Cost cost = family.ladders.front().make_problem(shape, Processor::gpu)->cost();
+    return cost.flops > kLargest.flops || cost.bytes > kLargest.bytes;
+  });
+  return shapes;
+}
+
 void add_contender(std::string_view family, std::string_view type, Contender contender) {
   std::vector<Contender>& contenders = ladder_named(family, type).contenders;
   if (std::ranges::count(contenders, contender.name, &Contender::name) > 0) {

@@ -46,9 +46,12 @@ class Run {
   std::vector<Outcome> outcomes() {
     set_up();
     check_first();
-    check_timed_inputs();
-    if (timer_) time();
-    check_fresh_inputs();
+    // A sanitizer is slow, and sees a rung's accesses in a single launch.
+    if (timer_ || !under_sanitizer()) {
+      check_timed_inputs();
+      if (timer_) time();
+      check_fresh_inputs();
+    }
     std::vector<Outcome> outcomes;
     for (Trial& trial : trials_) {
       if (trial.alive()) flag_if_faster_than_memory(trial);

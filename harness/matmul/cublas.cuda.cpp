@@ -107,6 +107,9 @@ cublasLtMatmulPreferenceOpaque_t preference_for(const Problem& problem) {
 
 std::vector<Launcher> bind_cublas(Problem& problem) {
   Product product(dynamic_cast<const MatmulProblem&>(problem));
+  if (product.args.beta != 0 && problem.output().view().element != Element::f32) {
+    throw Declined{"some of its kernels round to 16 bits before they add beta * C"};
+  }
   auto preference = preference_for(problem);
   std::array<cublasLtMatmulHeuristicResult_t, kMostCandidates> found{};
   int count = 0;

@@ -1,0 +1,131 @@
+"""Whole runs: their table, their files and their exit status."""
+
+import json
+import signal
+
+import pytest
+
+QUICK = ["--shape=24x20x16", "--benchmark_min_time=2x", "--results=out.csv"]
+TILED = "matmul/f32/cpu_tiled/24x20x16"
+
+
+def test_a_run_ends_with_the_table_and_a_row_for_each_repetition(bench):
+    done = bench(*QUICK, "--seed=7", "--cache=warm", RUNGS_COMMIT="abc123")
+    assert done.returncode == 0
+    assert sum("No GPU" in line for line in done.stderr.splitlines()) == 1
+    assert "vs cpu_openblas" in done.stdout
+    assert "█" * 20 in done.stdout
+
+    rows = [row for row in bench.rows() if row["name"] == TILED]
+    assert [row["repetition"] for row in rows] == ["0", "1", "2", "3", "4"]
+    expected = {
+        "format": "1",
+        "status": "ok",
+        "launches": "2",
+        "flops": str(2 * 24 * 20 * 16),
+        "bytes": str(4 * (24 * 16 + 16 * 20 + 24 * 20)),
+        "baseline": "matmul/f32/cpu_openblas/24x20x16",
+        "cache": "warm",
+        "regime": "burst",
+        "inputs": "normal",
+        "seed": "7",
+        "commit": "abc123",
+    }
+    for row in rows:
+        assert {column: row[column] for column in expected} == expected
+        assert float(row["time_us"]) > 0
+        assert 0 < float(row["error"]) < 1e-6
+
+
+def test_text_in_the_results_stays_text(bench):
+    bench(*QUICK, "--benchmark_filter=cpu_openblas", RUNGS_COMMIT='=SUM(1,"2")')
+    assert bench.rows()[0]["commit"] == '\'=SUM(1,"2")'
+
+
+def test_results_are_never_overwritten_unasked(bench):
+    (bench.folder / "out.csv").write_text("precious")
+    assert "--overwrite" in bench.refusal(*QUICK)
+    assert (bench.folder / "out.csv").read_text() == "precious"
+    assert bench(*QUICK, "--overwrite").returncode == 0
+    assert bench.rows()
+
+
+def test_each_run_gets_a_new_file_by_default(bench):
+    for _ in range(2):
+        bench("--shape=4x4x4", "--benchmark_filter=cpu_openblas")
+    assert len(list(bench.folder.glob("results/local/*.csv"))) == 2
+
+
+def test_a_run_under_a_profiler_is_marked_and_saved_only_on_request(bench):
+    bench("--shape=4x4x4", NSYS_PROFILING_SESSION_ID="1")
+    assert not list(bench.folder.iterdir())
+    bench(*QUICK, NSYS_PROFILING_SESSION_ID="1")
+    assert {row["regime"] for row in bench.rows()} == {"profiled"}
+
+
+def test_a_rung_that_cannot_run_says_why(bench):
+    done = bench("--shape=4x4x4_tn", "--benchmark_filter=^matmul.*/(cpu_)?tiled/", *QUICK[1:])
+    assert done.returncode == 0
+    rows = {row["name"].split("/")[2]: row for row in bench.rows()}
+    assert (rows["tiled"]["status"], rows["tiled"]["message"]) == ("skipped", "no GPU")
+    assert "transposed" in rows["cpu_tiled"]["message"]
+    assert rows["cpu_tiled"]["time_us"] == ""
+
+
+def test_google_benchmarks_reports_hold_the_same_times(bench):
+    done = bench(
+        *QUICK, "--benchmark_repetitions=3", "--benchmark_format=json", "--benchmark_out=g"
+    )
+    ours = [float(row["time_us"]) for row in bench.rows() if row["name"] == TILED]
+    for report in (done.stdout, (bench.folder / "g").read_text()):
+        runs = [run for run in json.loads(report)["benchmarks"] if run["name"].startswith(TILED)]
+        times = [run["real_time"] for run in runs if run["run_type"] == "iteration"]
+        assert times == pytest.approx(ours, abs=1e-3)
+        assert "median" in {run.get("aggregate_name") for run in runs}
+
+
+def test_google_benchmarks_csv_survives_skipped_rows(bench):
+    done = bench(*QUICK, "--benchmark_filter=^matmul.*tiled", "--benchmark_format=csv")
+    assert done.returncode == 0
+    assert TILED in done.stdout
+
+
+@pytest.mark.parametrize("prefix", ["cpu_", ""], ids=["cpu", "gpu"])
+@pytest.mark.parametrize(
+    ("flaw", "status", "cause"),
+    [
+        ("skips_last_row", "wrong", "row 23 was never written"),
+        ("repeats_second_answer", "wrong", "after timing"),
+        ("faults", "error", "memory access"),
+        ("never_ends", "error", "timed out after 2 s"),
+    ],
+)
+def test_a_broken_rung_is_named_and_the_others_still_run(bench, prefix, flaw, status, cause):
+    gpu = not prefix
+    if gpu and bench("--require-gpu", "--list", gpu=True).returncode != 0:
+        pytest.skip("no GPU")
+    broken = f"matmul/f32/{prefix}flawed/24x20x16"
+    done = bench(
+        *["--shape=8x8x8", *QUICK, "--shape=9x9x9", "--timeout=2", "--benchmark_repetitions=2"],
+        f"--benchmark_filter={broken}|matmul/f32/{prefix}tiled/",
+        flaw=flaw,
+        gpu=gpu,
+    )
+    assert done.returncode == 1
+    assert any(broken in line and cause in line for line in done.stderr.splitlines())
+    assert done.stdout.count("1.00x") >= 3
+
+    rows = bench.rows()
+    assert [(row["status"], row["time_us"]) for row in rows if row["name"] == broken] == [
+        (status, "")
+    ]
+    assert [row["status"] for row in rows if row["name"] != broken] == ["ok"] * (3 * 2 * 2)
+
+
+def test_an_interrupted_run_keeps_its_finished_rows(bench):
+    selection = "--benchmark_filter=cpu_tiled/24|cpu_flawed/9"
+    with bench.start(*QUICK, "--shape=9x9x9", selection, flaw="never_ends") as process:
+        assert any(line.startswith("[2/2]") for line in process.stderr)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == -signal.SIGTERM
+    assert sum(row["name"] == TILED and row["status"] == "ok" for row in bench.rows()) == 5
