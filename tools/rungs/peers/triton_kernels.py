@@ -1,7 +1,7 @@
 """The Triton peers. Each launcher takes the inputs, then the output, all contiguous."""
 
 # Triton has no type information, so mypy cannot see through its decorator.
-# mypy: disable-error-code="misc, untyped-decorator, no-untyped-call"
+# mypy: disable-error-code="misc, untyped-decorator"
 
 import torch
 import triton
