@@ -51,7 +51,7 @@ class Rig {
     release();
     harness_hold<<<1, 1, 0, gpu::stream()>>>(released_);
     // An idle card's clock is low, and the first case must not pay for that.
-    for (const Stopwatch stopwatch; stopwatch.seconds() < kWakeSeconds; gpu::finish()) flush();
+    for (const Stopwatch stopwatch{}; stopwatch.seconds() < kWakeSeconds; gpu::finish()) flush();
     nvml::read(false);
   }
 
@@ -128,7 +128,7 @@ class GpuTimer : public Timer {
       if (timing().cache == Cache::cold) rig().flush();
       gpu::finish();
       const Range range(batch.measured ? "timed" : "trial");
-      const Stopwatch stopwatch;
+      const Stopwatch stopwatch{};
       job.launch();
       gpu::finish();
       times_us.push_back(stopwatch.seconds() * 1e6);

@@ -245,18 +245,18 @@ struct Tiles {
         {dim3(plan.filter_tiles.value() * plan.steps), dim3(kFilters * kStepTerms / kVector)},
         stream, layer, plan, parts);
     launch_kernel(split<kWarpgroups, kFilters, kOrdered>,
-                  {.blocks = dim3(std::min(plan.jobs, current_gpu().multiprocessors)),
-                   .threads = dim3((kWarpgroups + 1) * kWarpgroupThreads),
-                   .shared_bytes = sizeof(Shared<kFilters>),
-                   .overlaps_previous = true},
+                  Grid{.blocks = dim3(std::min(plan.jobs, current_gpu().multiprocessors)),
+                       .threads = dim3((kWarpgroups + 1) * kWarpgroupThreads),
+                       .shared_bytes = sizeof(Shared<kFilters>),
+                       .overlaps_previous = true},
                   stream, layer, plan,
                   Dilations{Divisor(layer.dilation.height), Divisor(layer.dilation.width)}, parts,
                   slice_sums);
     if (plan.slices == 1) return;
     launch_kernel(split_add_slices,
-                  {.blocks = dim3(ceil_div(layer.outputs, kAddingThreads)),
-                   .threads = dim3(kAddingThreads),
-                   .overlaps_previous = true},
+                  Grid{.blocks = dim3(ceil_div(layer.outputs, kAddingThreads)),
+                       .threads = dim3(kAddingThreads),
+                       .overlaps_previous = true},
                   stream, layer, slice_sums, plan.slices);
   }
 

@@ -7,6 +7,7 @@
 
 #include "softmax/fast_exp.cuh"
 #include "softmax/launchers.hpp"
+#include "softmax/read_only.cuh"
 #include "softmax/team.cuh"
 
 namespace rungs::softmax {
@@ -46,7 +47,7 @@ __global__ void block(Arguments<T> args) {
 
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += kThreads) {
-    row.output[i] = fast_exp(float(__ldg(row.input + i)) - maximum) * scale;
+    row.output[i] = fast_exp(read_only(row.input + i) - maximum) * scale;
   }
 }
 

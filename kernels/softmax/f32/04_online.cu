@@ -7,6 +7,7 @@
 #include <cuda_bf16.h>
 
 #include "softmax/launchers.hpp"
+#include "softmax/read_only.cuh"
 #include "softmax/summary.cuh"
 
 namespace rungs::softmax {
@@ -37,7 +38,7 @@ __global__ void online(Arguments<T> args) {
 
 #pragma unroll 4
   for (unsigned i = threadIdx.x; i < row.columns; i += blockDim.x)
-    row.output[i] = normalize(__ldg(row.input + i));
+    row.output[i] = normalize(read_only(row.input + i));
 }
 
 }  // namespace

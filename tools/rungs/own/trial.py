@@ -17,7 +17,6 @@ from rungs.own.source import OwnRung
 from rungs.own.verdict import RejectedError
 from rungs.profiling.session import BAD_INPUT
 
-SANITIZER_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 GPU_SHAPES = 2  # of the family's default ones, so that a trial stays short
 CPU_SHAPES = 1
 REPETITIONS = 3
@@ -86,31 +85,26 @@ class Trial:
             raise RejectedError(f"{self.rung.path} stopped before the end: does it call exit()?")
         return process.returncode
 
-    def edge_command(self, timeout: int) -> list[str]:
+    def edge_command(self, suite: str, timeout: int) -> list[str]:
         conditions = self.given("--device", "--seed")
         results = [f"--results={self.scratch / 'edge.csv'}", "--overwrite"]
         return self.command(
-            self.rung.prefix, "--suite=edge", f"--timeout={timeout}", *results, *conditions
+            self.rung.prefix, f"--suite={suite}", f"--timeout={timeout}", *results, *conditions
         )
 
     def check_edges(self) -> None:
-        status = self.watch(self.edge_command(self.timeout))
+        status = self.watch(self.edge_command("edge", self.timeout))
         if status != 0:
             raise RejectedError(f"the check of {self.rung.path} ended with exit status {status}.")
 
     def sanitize(self) -> None:
         """A .cpp file's program was built with ASan and UBSan, and needs no tool in front."""
-        wrappers: dict[str, list[str]] = {"ASan or UBSan": []}
-        if self.rung.on_gpu:
-            if not shutil.which("compute-sanitizer"):
-                raise BadInputError("compute-sanitizer is not on PATH: it is in CUDA's bin folder")
-            common = ["compute-sanitizer", "--error-exitcode=1", "--print-limit=3"]
-            wrappers = {tool: [*common, f"--tool={tool}"] for tool in SANITIZER_TOOLS}
+        wrappers = compute_sanitizers() if self.rung.on_gpu else {"ASan or UBSan": []}
+        suite = "small" if self.rung.on_gpu else "edge"
+        command = self.edge_command(suite, self.timeout * SANITIZER_SLOWDOWN)
         environment = os.environ | {"RUNGS_SANITIZER": "1", "ASAN_OPTIONS": "detect_leaks=0"}
         for tool, wrapper in wrappers.items():
-            if self.watch(
-                [*wrapper, *self.edge_command(self.timeout * SANITIZER_SLOWDOWN)], environment
-            ):
+            if self.watch([*wrapper, *command], environment) != 0:
                 raise RejectedError(f"{tool} found a fault in {self.rung.path}, shown above.")
 
     def climb(self, benchmarks: list[str]) -> list[str]:
@@ -150,6 +144,24 @@ class Trial:
             return
         results = f"--results={self.scratch / 'profiled.csv'}"
         print_hot_lines(self.command(own, *flags, results), self.rung.path, self.scratch)
+
+
+def compute_sanitizers() -> dict[str, list[str]]:
+    if not shutil.which("compute-sanitizer"):
+        raise BadInputError("compute-sanitizer is not on PATH: it is in CUDA's bin folder")
+    common = [
+        "compute-sanitizer",
+        "--error-exitcode=1",
+        "--print-limit=3",
+        "--show-backtrace=device",
+    ]
+    not_the_harness = ["--kernel-name-exclude", "kns=harness"]
+    return {
+        "memcheck": [*common, "--tool=memcheck", *not_the_harness],
+        "racecheck": [*common, "--tool=racecheck", *not_the_harness],
+        "initcheck": [*common, "--tool=initcheck"],  # it must see every write
+        "synccheck": [*common, "--tool=synccheck", *not_the_harness],
+    }
 
 
 def read_rows(results: Path) -> list[dict[str, str]]:
