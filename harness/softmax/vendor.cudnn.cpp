@@ -7,6 +7,8 @@
 namespace rungs::harness {
 namespace {
 
+constexpr Index kLongestBf16Row = 128;
+
 std::vector<Launcher> launchers(Problem& problem) {
   const View logits = problem.inputs().front().view();
   void* output = problem.output().data<void>();
@@ -15,6 +17,9 @@ std::vector<Launcher> launchers(Problem& problem) {
   }
   if (dynamic_cast<SoftmaxProblem&>(problem).shape().special) {
     throw Declined{"cuDNN gives a fully masked row zeros, where PyTorch gives NaN"};
+  }
+  if (logits.element == Element::bf16 && logits.columns > kLongestBf16Row) {
+    throw Declined{"on BF16 rows of more than 128, cuDNN's results lie outside the error bound"};
   }
   cudnnTensorDescriptor_t made = nullptr;
   cudnn::expect(cudnnCreateTensorDescriptor(&made));

@@ -28,6 +28,12 @@ struct Word<__nv_bfloat16> {
   __device__ static float low(unsigned bits) { return __uint_as_float(bits << 16); }
   __device__ static float high(unsigned bits) { return __uint_as_float(bits & 0xFFFF0000); }
 
+  // Leaves the nearest BF16 in the upper half. CUDA's own conversion costs a dozen instructions in
+  // code that sm_75 can run; this one takes only probabilities and NaN, which must not carry over.
+  __device__ static unsigned rounded(float probability) {
+    return min(__float_as_uint(probability), 0x7FC00000U) + 0x8000;
+  }
+
   __device__ static float maximum(unsigned bits) { return fmaxf(low(bits), high(bits)); }
   template <class Function>
   __device__ static float sum(unsigned bits, Function f) {
@@ -35,9 +41,7 @@ struct Word<__nv_bfloat16> {
   }
   template <class Function>
   __device__ static unsigned map(unsigned bits, Function f) {
-    const auto pair = __floats2bfloat162_rn(f(low(bits)), f(high(bits)));
-    memcpy(&bits, &pair, sizeof bits);
-    return bits;
+    return rounded(f(low(bits))) >> 16 | (rounded(f(high(bits))) & 0xFFFF0000);
   }
 };
 
