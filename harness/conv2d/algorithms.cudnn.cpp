@@ -44,6 +44,11 @@ std::vector<Launcher> cudnn_algorithms(const conv2d::f32::Args& args) {
   std::vector<Launcher> candidates;
   for (int number = 0; number < CUDNN_CONVOLUTION_FWD_ALGO_COUNT; ++number) {
     const auto algorithm = static_cast<cudnnConvolutionFwdAlgo_t>(number);
+    // For 5x5 filters its transforms lose more bits than TF32 would.
+    if (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED &&
+        shape.filter != conv2d::Extent{3, 3}) {
+      continue;
+    }
     std::size_t bytes = 0;
     const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
         cudnn::handle(), input.get(), filter.get(), layer.get(), output.get(), algorithm, &bytes);

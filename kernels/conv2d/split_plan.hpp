@@ -77,9 +77,9 @@ struct SplitPlan {
   // An estimate in clock cycles, good only for comparing plans.
   [[nodiscard]] Index cycles(const Layer& layer, int multiprocessors) const {
     constexpr int kTensorCyclesPerFilter = 6;  // three products of 64 x 1 x kStepTerms
-    constexpr int kGatherCycles = 100;
+    constexpr int kGatherCycles = 300;
     constexpr int kStepsToFinishJob = 1;
-    constexpr int kCyclesToStartAdding = 4000;
+    constexpr int kCyclesToStartAdding = 6000;
     constexpr int kFloatsAddedPerCycle = 500;
     const int step = tile.warpgroups * (tile.filters * kTensorCyclesPerFilter + kGatherCycles);
     const Index adding = kCyclesToStartAdding + slices * layer.outputs / kFloatsAddedPerCycle;

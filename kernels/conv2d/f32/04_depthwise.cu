@@ -49,7 +49,7 @@ struct Strips {
   Divisor group_filters;
 };
 
-// A thread computes kRows x kColumns outputs.
+// A thread computes kRows x kColumns outputs, in few enough registers for kBlocks blocks at once.
 template <int kFilter, int kStride, int kRows, int kColumns, int kBlocks>
 __global__ void __launch_bounds__(kThreads, kBlocks) depthwise(Layer layer, Strips strips) {
   const int strip = blockIdx.x * kThreads + threadIdx.x;
@@ -116,14 +116,14 @@ void launch_strips(const Layer& layer, Stream stream) {
                 {dim3(ceil_div(strips.count, kThreads)), dim3(kThreads)}, stream, layer, strips);
 }
 
-template <int kRows, int kBlocks>
+// A taller strip reads its halo less often, which pays once the filter is large.
 void launch(const Args& args, Stream stream) {
   const Layer layer(args);
   const bool dense = layer.stride.width == 1;
   if (layer.filter.width == 3) {
-    (dense ? launch_strips<3, 1, kRows, kBlocks> : launch_strips<3, 2, 2>)(layer, stream);
+    (dense ? launch_strips<3, 1, 2, 12> : launch_strips<3, 2, 2>)(layer, stream);
   } else if (layer.filter.width == 5) {
-    (dense ? launch_strips<5, 1, kRows, kBlocks> : launch_strips<5, 2, 2>)(layer, stream);
+    (dense ? launch_strips<5, 1, 4, 8> : launch_strips<5, 2, 2>)(layer, stream);
   } else {
     (dense ? launch_strips<7, 1, 4> : launch_strips<7, 2, 2>)(layer, stream);
   }
@@ -140,16 +140,8 @@ const char* declines(const Args& args) {
   return shape.output_count() > INT_MAX - kThreads ? "it numbers its outputs in 32 bits" : nullptr;
 }
 
-std::span<const Config<Args>> configs() {
-  static constexpr Config<Args> kConfigs[] = {{"rows1_blocks8", {launch<1, 8>, declines}},
-                                              {"rows2_blocks8", {launch<2, 8>, declines}},
-                                              {"rows2_blocks12", {launch<2, 12>, declines}},
-                                              {"rows4_blocks8", {launch<4, 8>, declines}}};
-  return kConfigs;
-}
-
 }  // namespace
 
-extern const Rung depthwise_rung{.launch = launch<2, 8>, .declines = declines, .configs = configs};
+extern const Rung depthwise_rung{.launch = launch, .declines = declines};
 
 }  // namespace rungs::conv2d::f32
