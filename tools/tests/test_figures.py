@@ -21,6 +21,10 @@ def root(tmp_path):
     )
     (card / "calibration.csv").write_text("name,false_alarms,device\nU test,3 of 10,Tesla T4\n")
     (card / "explain.csv").write_text("name,L2 MB,limiter\nmatmul/f32/naive/9x9x9,12.5,L1\n")
+    depthwise = {"depthwise": 50, "cudnn": 100, "copy": 40}
+    write_run(
+        card / "course.csv", ladder(depthwise, 9, "conv2d/f32", "cudnn", flops=2e8, bytes=1e8)
+    )
     (tmp_path / "docs").mkdir()
     return tmp_path
 
@@ -34,6 +38,7 @@ def update(rungs, root, *flags):
     [
         ("ladder ladder", "| `tiled` | 200.0 µs | 10.0 TFLOP/s | 4.00× | 0.50× | 1.0e-06 |"),
         ("ladder ladder /naive/", "| `naive` | 800.0 µs | 2.50 TFLOP/s | 0.12× | 1.0e-06 |"),
+        ("ladder course", "| `depthwise` | 50.00 µs | 2000 GB/s | 2.00× | 0.80× | 1.0e-06 |"),
         ("ratios square", "| geometric mean | 1.41× |"),
         ("accuracy accuracy", "| spread | `100x100x100` | 3.0e-07 |"),
         ("energy square auto/1000", "| 80.0 TFLOP/s | 4.00× | 1980 | 400 | 5.00 pJ/FLOP |"),

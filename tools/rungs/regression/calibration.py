@@ -48,27 +48,29 @@ METHODS: dict[str, Callable[[Path, Path], set[str]]] = {
 
 
 def summarise_calibration(folder: Path) -> pd.DataFrame:
-    """Each trial is a folder with before.csv, after.csv (the same program) and slowed.csv."""
-    trials = sorted(path.parent for path in folder.glob("*/slowed.csv"))
+    """Trial N judges plain-N against the plain run before it, and slowed-N against plain-N."""
+    trials = range(1, len(list(folder.glob("slowed-*.csv"))) + 1)
     if not trials:
         raise BadInputError(f"{folder} holds no runs of scripts/calibrate")
+    unchanged = [(folder / f"plain-{n - 1}.csv", folder / f"plain-{n}.csv") for n in trials]
+    changed = [(folder / f"plain-{n}.csv", folder / f"slowed-{n}.csv") for n in trials]
     slowed = read_text(folder / "slowed-benchmark.txt").strip()
-    pairs = [judged(trial / "before.csv", trial / "slowed.csv") for trial in trials]
-    changes = [100 * rows["change"][slowed] for rows in pairs]
+    changes = [judged(*pair)["change"] for pair in changed]
+    sizes = [100 * change[slowed] for change in changes]
     facts = {
-        "benchmarks": pairs[0]["change"].count(),
-        "measured_slowdown": f"{min(changes):.1f}% to {max(changes):.1f}%",
-        "device": read_run(trials[0] / "before.csv").card,
+        "measured_slowdown": f"{min(sizes):.1f}% to {max(sizes):.1f}%",
+        "benchmarks": changes[0].count(),
+        "device": read_run(folder / "plain-0.csv").card,
     }
     rows = []
     for name, alarms in METHODS.items():
-        unchanged = [alarms(trial / "before.csv", trial / "after.csv") for trial in trials]
-        caught = [slowed in alarms(trial / "before.csv", trial / "slowed.csv") for trial in trials]
+        false_alarms = [alarms(*pair) for pair in unchanged]
+        caught = [slowed in alarms(*pair) for pair in changed]
         rows.append(
             {
                 "name": name,
-                "false_alarms": f"{sum(map(bool, unchanged))} of {len(trials)}",
-                "rows_wrongly_slower": sum(map(len, unchanged)),
+                "false_alarms": f"{sum(map(bool, false_alarms))} of {len(trials)}",
+                "rows_wrongly_slower": sum(map(len, false_alarms)),
                 "slowdown_caught": f"{sum(caught)} of {len(trials)}",
                 **facts,
             }

@@ -24,11 +24,16 @@ def baseline_title(measurements: list[Measurement]) -> str:
 
 def ladder_table(rungs: list[Measurement]) -> Table:
     """The rungs of one problem."""
-    titles = ["rung", "time", "rate", "× rung before", baseline_title(rungs), "error", "note"]
-    table, before = Table(titles, []), math.nan
+    copy = next((m.time_us for m in rungs if m.rung == "copy" and m.baseline != "copy"), math.nan)
+    ratios = ["× rung before", baseline_title(rungs), "× copy"]
+    table, before = Table(["rung", "time", "rate", *ratios, "error", "note"], []), math.nan
     for one in rungs:
         gain = math.nan if one.is_vendor else before / one.time_us
-        figures = [one.rate_text, times(gain), times(one.speedup), scientific(one.error)]
+        figures = [
+            one.rate_text,
+            *map(times, [gain, one.speedup, copy / one.time_us]),
+            scientific(one.error),
+        ]
         table.rows.append([Code(one.rung), duration(one.time_us), *figures, outcome(one)])
         before = one.time_us if one.timed else before
     return table.without_empty_columns()

@@ -12,8 +12,8 @@ from rungs.results.run import FAILURES, Run, baselines_of
 from rungs.tables import figure
 
 VENDORS = {"cublas", "cudnn", "cub", "copy", "cpu_openblas"}
-# The others are bound by memory, and report bytes.
-COMPUTE_FAMILIES = {"matmul", "conv2d"}
+# With less arithmetic than this, as in a depthwise convolution, memory is any card's limit.
+FLOPS_PER_BYTE = 10
 OUR_NAME = re.compile(r"([a-z]\w*)/([a-z]+\d\w*)/([A-Za-z_][^/]*)/(\d[^/]*)")
 
 
@@ -75,7 +75,8 @@ class Measurement:
 
     @property
     def counts_flops(self) -> bool:
-        return self.flops > 0 and (self.family in COMPUTE_FAMILIES or not self.bytes > 0)
+        bound_by_memory = self.family != "matmul" and self.flops < FLOPS_PER_BYTE * self.bytes
+        return self.flops > 0 and not bound_by_memory
 
     @property
     def work(self) -> float:
