@@ -59,11 +59,24 @@ __device__ inline bool outweighs_faint(float scaled, float faint) {
   return scaled * scaled >= 0x1p26F * faint;
 }
 
+// The same for a matrix of sums, arranged so that what depends on one line is computed only once.
+__device__ inline bool outweighs_faint(float scaled, int row_faint, int column_faint) {
+  return fmaf(scaled, scaled, -0x1p26F * row_faint) >= 0x1p26F * column_faint;
+}
+
 // Undoes both operands' scales, whose exponents add up to `exponent`. That power of two may lie
 // outside FP32's range where the result does not, so it is applied in halves.
 __device__ inline float unscale(float sum, int exponent) {
   const int half = exponent >> 1;
   return sum * power_of_two(half) * power_of_two(exponent - half);
+}
+
+// The same for a matrix of sums.
+__device__ inline float unscale(float sum, int row_exponent, int column_exponent) {
+  const int row_half = row_exponent >> 1;
+  const int column_half = column_exponent >> 1;
+  return sum * (power_of_two(row_half) * power_of_two(column_half)) *
+         (power_of_two(row_exponent - row_half) * power_of_two(column_exponent - column_half));
 }
 
 // TF32 parts, which have FP32's range and need no scale. Tensor cores ignore the low part's last

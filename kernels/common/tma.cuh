@@ -46,6 +46,15 @@ __device__ inline void tma_load_bytes(void* shared, const void* global, unsigned
       : "memory");
 }
 
+__device__ inline void tma_load_bytes_multicast(void* shared, const void* global, unsigned bytes,
+                                                Mbarrier& landed, std::uint16_t blocks) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      " [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(landed.address()), "h"(blocks)
+      : "memory");
+}
+
 // Each thread that wrote shared memory calls it before the barrier after which TMA or wgmma reads.
 __device__ inline void fence_async_proxy() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

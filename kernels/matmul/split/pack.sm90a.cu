@@ -1,0 +1,202 @@
+// Scales each line of A and B, splits it into FP16 parts, and lays those out as panels.
+//
+// A line's scale depends on all its values, yet each should come from memory once. So a cluster
+// shares a few lines along K, and its blocks hold the values in registers while they agree on the
+// scales. Only what does not fit there is read again.
+#include <climits>
+
+#include "common/cluster.cuh"
+#include "common/grid_dependency.cuh"
+#include "common/launch.cuh"
+#include "common/mbarrier.cuh"
+#include "common/split_float.cuh"
+#include "matmul/split/kernels.hpp"
+#include "matmul/split/panel.hpp"
+
+namespace rungs::matmul::split {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kLines = 16;  // of a cluster
+constexpr int kLineThreads = kThreads / kLines;
+constexpr int kHeld = 8;  // units of one line that a thread holds
+constexpr int kBatchUnits = kHeld * kLineThreads;
+constexpr int kUnitValues = kUnitBytes / sizeof(__half);
+constexpr int kMostClusterBlocks = 8;
+
+struct Job {
+  Operand operand;
+  Packed packed;
+};
+
+// Stores a word at the same place in block `rank`, and counts its bytes on that block's `landed`.
+__device__ void send_word(std::uint32_t* place, std::uint32_t word, Mbarrier& landed,
+                          unsigned rank) {
+  asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%0], %1, [%2];" ::"r"(
+                   peer_address(place, rank)),
+               "r"(word), "r"(peer_address(&landed, rank))
+               : "memory");
+}
+
+// Finds each line's largest magnitude over the cluster. Every thread calls both functions.
+class LineMaxima {
+ public:
+  __device__ void start() {
+    if (threadIdx.x < kLines) here_[threadIdx.x] = 0;
+    if (threadIdx.x == 0) {
+      landed_.init(1);
+      if (cluster_size() > 1) landed_.arrive_expecting(cluster_size() * sizeof(here_));
+      fence_barrier_init();
+    }
+    __syncthreads();  // the maxima start from zero
+    cluster_arrive_relaxed();
+  }
+
+  // `member` numbers the block's threads that share the line.
+  __device__ std::uint32_t agree(std::uint32_t largest, int line, unsigned member) {
+    atomicMax(&here_[line], largest);
+    __syncthreads();  // this block's maxima are whole
+    cluster_wait();   // every block's barrier exists
+    if (cluster_size() == 1) return here_[line];
+    if (member < cluster_size()) {
+      send_word(&there_[cluster_rank()][line], here_[line], landed_, member);
+    }
+    landed_.wait(0);
+#pragma unroll
+    for (unsigned rank = 0; rank < kMostClusterBlocks; ++rank) {
+      if (rank < cluster_size()) largest = max(largest, there_[rank][line]);
+    }
+    return largest;
+  }
+
+ private:
+  std::uint32_t here_[kLines];
+  std::uint32_t there_[kMostClusterBlocks][kLines];
+  Mbarrier landed_;
+};
+
+// Loads a thread's units of a line, which has `room` values from `first` on.
+__device__ __forceinline__ void load_units(float (&values)[kHeld][kUnitValues],
+                                           const Operand& operand, const float* first, int room) {
+  constexpr int kStep = kLineThreads * kUnitValues;
+  const bool in_quads = operand.runs_along_depth() && operand.has_aligned_rows();
+#pragma unroll
+  for (int held = 0; held < kHeld; ++held, room -= kStep, first += kStep * operand.depth_stride) {
+    if (in_quads && room >= kUnitValues) {
+#pragma unroll
+      for (int i = 0; i < kUnitValues; i += 4) {
+        const float4 quad = __ldg(reinterpret_cast<const float4*>(first + i));
+        float* const to = &values[held][i];
+        to[0] = quad.x, to[1] = quad.y, to[2] = quad.z, to[3] = quad.w;
+      }
+    } else {
+      const float* source = first;
+#pragma unroll
+      for (int i = 0; i < kUnitValues; ++i, source += operand.depth_stride) {
+        asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
+        values[held][i] = i < room ? __ldg(source) : 0;
+      }
+    }
+  }
+}
+
+// Returns how many of the values are faint.
+__device__ __forceinline__ int store_unit(std::byte* high, const float (&values)[kUnitValues],
+                                          float scale) {
+  Parts parts[kUnitValues / 2];
+  int faint = 0;
+#pragma unroll
+  for (int i = 0; i < kUnitValues; i += 2) {
+    const float first = values[i] * scale;
+    const float second = values[i + 1] * scale;
+    parts[i / 2] = split_to_halves(first, second);
+    faint += is_faint(values[i], first) + is_faint(values[i + 1], second);
+  }
+  *reinterpret_cast<uint4*>(high) = {parts[0].high, parts[1].high, parts[2].high, parts[3].high};
+  *reinterpret_cast<uint4*>(high + kLowOffset) = {parts[0].low, parts[1].low, parts[2].low,
+                                                  parts[3].low};
+  return faint;
+}
+
+__global__ void __launch_bounds__(kThreads, 2)
+    split_pack(const __grid_constant__ Job a, const __grid_constant__ Job b, int depth,
+               int block_units) {
+  __shared__ LineMaxima maxima;
+  let_next_grid_start();
+  maxima.start();
+
+  const Index cluster_line = Index{blockIdx.x / cluster_size()} * kLines;
+  const bool is_a = cluster_line < a.packed.padded_lines;
+  const Job job = is_a ? a : b;
+  // Neighbouring lanes read neighbouring addresses, whichever way the operand is stored.
+  const unsigned place = job.operand.runs_along_depth() ? threadIdx.x / 4 : threadIdx.x;
+  const int local_line = place % kLines;
+  const int local_unit =
+      job.operand.runs_along_depth() ? place / kLines * 4 + threadIdx.x % 4 : place / kLines;
+  const int line = cluster_line - (is_a ? 0 : a.packed.padded_lines) + local_line;
+  const int chunks = ceil_div(depth, kPackedChunk);
+  const int begin = cluster_rank() * block_units;
+  const int end = min(begin + block_units, chunks * kChunkUnits);
+  const int limit = line < job.operand.lines ? min(Index{end} * kUnitValues, Index{depth}) : 0;
+
+  float values[kHeld][kUnitValues];
+  const auto load_batch = [&](int batch) {
+    const Index start = Index{batch + local_unit} * kUnitValues;
+    load_units(values, job.operand, job.operand.at(line, start),
+                                           max(limit - start, Index{0}));
+  };
+
+  std::uint32_t largest = 0;
+  int batch = begin;
+  for (;; batch += kBatchUnits) {
+    load_batch(batch);
+#pragma unroll
+    for (int i = 0; i < kHeld * kUnitValues; ++i) {
+      largest = max(largest, magnitude_bits(values[i / kUnitValues][i % kUnitValues]));
+    }
+    if (batch + kBatchUnits >= end) break;
+  }
+  largest = maxima.agree(largest, local_line, local_unit);
+
+  const int exponent = largest == 0 ? 0 : scale_exponent(largest);
+  LineScale& line_scale = job.operand.scales[line];
+  if (cluster_rank() == 0 && local_unit == 0) {
+    // A line of zeros gives exact sums, however many faint values it meets.
+    line_scale = {exponent, largest == 0 ? INT_MIN : 0};
+    __threadfence();
+  }
+  __syncwarp();  // the fence comes before the warp's arrival
+  cluster_arrive_relaxed();
+
+  std::byte* const panels = job.packed.panels + Index{line / kPanelLines} * chunks * kPanelBytes;
+  int faint = 0;
+  for (;; batch -= kBatchUnits) {
+#pragma unroll
+    for (int held = 0; held < kHeld; ++held) {
+      const unsigned unit = batch + held * kLineThreads + local_unit;
+      if (unit >= end) break;
+      faint += store_unit(panels + Index{unit / kChunkUnits} * kPanelBytes +
+                              high_offset(line % kPanelLines, unit % kChunkUnits),
+                          values[held], power_of_two(-exponent));
+    }
+    if (batch == begin) break;
+    load_batch(batch - kBatchUnits);
+  }
+  cluster_wait();  // the line's count has been started
+  if (faint > 0) atomicAdd(&line_scale.faint, faint);
+}
+
+}  // namespace
+
+void launch_pack(const Product& product, Packed a, Packed b, Stream stream) {
+  const Index units = ceil_div(product.depth, kPackedChunk) * kChunkUnits;
+  const Index wanted = std::min<Index>(ceil_div(units, kBatchUnits), kMostClusterBlocks);
+  const int block_units = round_up(ceil_div(units, wanted), kLineThreads);
+  const unsigned cluster_blocks = ceil_div(units, block_units);
+  const dim3 blocks((a.padded_lines + b.padded_lines) / kLines * cluster_blocks);
+  launch_kernel(split_pack,
+                {.blocks = blocks, .threads = kThreads, .cluster_blocks = cluster_blocks}, stream,
+                Job{product.a, a}, Job{product.b, b}, product.depth, block_units);
+}
+
+}  // namespace rungs::matmul::split

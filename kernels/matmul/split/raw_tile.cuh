@@ -1,0 +1,72 @@
+// One chunk of some lines of an operand, in shared memory, still in FP32 and as it was stored.
+#pragma once
+
+#include "common/async_copy.cuh"
+#include "common/warpgroup.cuh"
+#include "matmul/split/kernels.hpp"
+
+namespace rungs::matmul::split {
+
+template <int kLines>
+struct alignas(128) RawTile {
+  float values[kLines * kStreamedChunk];
+
+  // Both swizzles keep groups of four together, and put the eight lines by four depths that a warp
+  // reads at once in different banks.
+  template <bool kAlongDepth>
+  __device__ static unsigned index(unsigned line, unsigned depth) {
+    return kAlongDepth ? line * kStreamedChunk + (depth ^ line % 8 * 4)
+                       : depth * kLines + (line ^ depth % 4 * 8 % kLines);
+  }
+
+  // A warpgroup starts the copies, with zeros for whatever lies outside the operand.
+  __device__ __forceinline__ void fetch(const Operand& operand, int line, int start, int depth) {
+    const float* const corner = operand.at(line, start);
+    const int lines_left = operand.lines - line;
+    const int depth_left = depth - start;
+    if (operand.runs_along_depth()) {
+      if (operand.has_aligned_rows()) {
+        copy<true, 4>(corner, operand.line_stride, lines_left, depth_left);
+      } else {
+        copy<true, 1>(corner, operand.line_stride, lines_left, depth_left);
+      }
+    } else if (operand.has_aligned_rows()) {
+      copy<false, 4>(corner, operand.depth_stride, depth_left, lines_left);
+    } else {
+      copy<false, 1>(corner, operand.depth_stride, depth_left, lines_left);
+    }
+  }
+
+ private:
+  // Rows and columns are those of the stored matrix. Each copy moves kFloats.
+  template <bool kAlongDepth, int kFloats>
+  __device__ __forceinline__ void copy(const float* corner, Index stride, int rows_left,
+                                       int columns_left) {
+    constexpr int kColumns = kAlongDepth ? kStreamedChunk : kLines;
+    constexpr int kRows = kAlongDepth ? kLines : kStreamedChunk;
+    constexpr int kRowsAtOnce = kWarpgroupThreads * kFloats / kColumns;
+    constexpr int kBytes = sizeof(float) * kFloats;
+    const int first = threadIdx.x % kWarpgroupThreads * kFloats;
+    const int column = first % kColumns;
+    const int first_row = first / kColumns;
+    const auto place = [&](int row) {
+      return &values[kAlongDepth ? index<true>(row, column) : index<false>(column, row)];
+    };
+    const float* source = corner + first_row * stride + column;
+    if (rows_left >= kRows && columns_left >= kColumns) {
+      // The swizzle repeats every eight rows, so most places are a constant away from another.
+#pragma unroll
+      for (int row = 0; row < kRows; row += kRowsAtOnce, source += kRowsAtOnce * stride) {
+        copy_async<kBytes>(place(first_row + row % 8) + row / 8 * 8 * kColumns, source);
+      }
+      return;
+    }
+    const int bytes = sizeof(float) * min(max(columns_left - column, 0), kFloats);
+#pragma unroll 4
+    for (int row = 0; row < kRows; row += kRowsAtOnce, source += kRowsAtOnce * stride) {
+      copy_async<kBytes>(place(first_row + row), source, first_row + row < rows_left ? bytes : 0);
+    }
+  }
+};
+
+}  // namespace rungs::matmul::split

@@ -1,0 +1,294 @@
+// Data chosen to break the split matmul, through `split`, `auto` and all their configurations.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "rungs/harness/gpu.hpp"
+#include "rungs/matmul.hpp"
+#include "support.hpp"
+
+namespace rungs::matmul::f32 {
+namespace {
+
+namespace gpu = harness::gpu;
+using Limits = std::numeric_limits<float>;
+
+constexpr int kRows = 150;
+constexpr int kColumns = 140;
+constexpr int kDepth = 300;
+constexpr int kPatch = 16;
+constexpr double kRoundoff = 0x1p-24;
+
+// Makes the value at `depth` in a row of A or a column of B from a normal random number.
+using Values = std::function<float(int line, int depth, float normal)>;
+const Values kNormal = [](int, int, float normal) { return normal; };
+
+Values times(float factor) {
+  return [=](int, int, float normal) { return normal * factor; };
+}
+
+// Both operands are stored line by line, which makes B transposed.
+std::vector<float> draw(int lines, int depth, const Values& values, unsigned seed) {
+  std::mt19937 random(seed);
+  std::normal_distribution<float> normal;
+  std::vector<float> matrix;
+  matrix.reserve(static_cast<std::size_t>(lines) * depth);
+  for (int i = 0; i < lines * depth; ++i) {
+    matrix.push_back(values(i / depth, i % depth, normal(random)));
+  }
+  return matrix;
+}
+
+class OnDevice {
+ public:
+  explicit OnDevice(const std::vector<float>& values)
+      : tensor_("a test's matrix", harness::Element::f32, {1, std::ssize(values)},
+                harness::Memory::device) {
+    tensor_.allocate();
+    gpu::copy(data(), values.data(), sizeof(float) * values.size(), gpu::stream());
+    gpu::finish();
+  }
+
+  float* data() const { return tensor_.data<float>(); }
+
+  std::vector<float> read() const {
+    std::vector<float> values(tensor_.view().count());
+    gpu::copy(values.data(), data(), sizeof(float) * values.size(), gpu::stream());
+    gpu::finish();
+    return values;
+  }
+
+ private:
+  harness::Tensor tensor_;
+};
+
+struct Expected {
+  double value;
+  double tolerance;
+};
+
+class Product {
+ public:
+  Product(const Values& a, const Values& b, float beta = 0)
+      : a_(draw(kRows, kDepth, a, 1)),
+        b_(draw(kColumns, kDepth, b, 2)),
+        c_(draw(kRows, kColumns, kNormal, 3)),
+        beta_(beta) {
+    for (int i = 0; i < kRows * kColumns; ++i) expected_.push_back(reference(i));
+  }
+
+  const Expected& expected(int i) const { return expected_[i]; }
+
+  std::vector<float> run(const Rung& rung) const {
+    const OnDevice a(a_);
+    const OnDevice b(b_);
+    const OnDevice c(c_);
+    Args args{kRows, kColumns, kDepth, a.data(), kDepth, b.data(), kDepth, c.data(), kColumns};
+    args.beta = beta_;
+    args.transpose_b = true;
+    const OnDevice workspace(
+        std::vector<float>(rung.workspace_bytes(args) / sizeof(float) + 1, Limits::quiet_NaN()));
+    args.workspace = workspace.data();
+    rung.launch(args, gpu::stream());
+    return c.read();
+  }
+
+ private:
+  // The gate's bound, counting only the terms that are not zero, and with room for underflow.
+  Expected reference(int i) const {
+    double sum = 0;
+    double squares = 0;
+    int terms = 0;
+    for (int depth = 0; depth < kDepth; ++depth) {
+      const double term =
+          double{a_[i / kColumns * kDepth + depth]} * b_[i % kColumns * kDepth + depth];
+      sum += term;
+      squares += term * term;
+      terms += term != 0;
+    }
+    const double carried = double{beta_} * c_[i];
+    const double size = std::fabs(sum) + 2 * std::sqrt(squares) + std::fabs(carried);
+    return {sum + carried,
+            4 * kRoundoff * (std::sqrt(terms) + 1) * size + terms * double{Limits::denorm_min()}};
+  }
+
+  std::vector<float> a_;
+  std::vector<float> b_;
+  std::vector<float> c_;
+  float beta_;
+  std::vector<Expected> expected_;
+};
+
+bool matches(float value, const Expected& expected) {
+  const auto rounded = static_cast<float>(expected.value);
+  if (std::isnan(rounded)) return std::isnan(value);
+  return value == rounded || std::fabs(value - expected.value) <= expected.tolerance;
+}
+
+class SplitData : public testing::Test {
+ protected:
+  void SetUp() override {
+    RUNGS_SKIP_WITHOUT_GPU();
+    if (gpu::card()->sm != 90) GTEST_SKIP() << "needs a Hopper card";
+    for (const Entry<Args>& entry : ladder<Args>()) {
+      if (entry.name == "auto") rungs_.push_back({"auto", *entry.rung});
+      if (entry.name != "split") continue;
+      const auto configs = entry.rung->configs();
+      rungs_.insert(rungs_.end(), configs.begin(), configs.end());
+    }
+    ASSERT_GT(rungs_.size(), 1U);
+  }
+
+  void expect_right(const Product& product) const {
+    for (const Config<Args>& config : rungs_) {
+      const std::vector<float> c = product.run(config.rung);
+      for (int i = 0; i < kRows * kColumns; ++i) {
+        ASSERT_TRUE(matches(c[i], product.expected(i)))
+            << config.name << ": row " << i / kColumns << ", column " << i % kColumns << " is "
+            << c[i] << ", not " << product.expected(i).value;
+      }
+    }
+  }
+
+  void expect_right_both_ways(const Values& first, const Values& second) const {
+    expect_right({first, second});
+    expect_right({second, first});
+  }
+
+  // The slow path rounds once, so it shows as a whole patch of correctly rounded sums.
+  static int slow_patches(const Product& product, const Rung& rung) {
+    const std::vector<float> c = product.run(rung);
+    int count = 0;
+    for (int top = 0; top + kPatch <= kRows; top += kPatch) {
+      for (int left = 0; left + kPatch <= kColumns; left += kPatch) {
+        bool all_rounded_once = true;
+        for (int i = 0; i < kPatch * kPatch; ++i) {
+          const int at = (top + i / kPatch) * kColumns + left + i % kPatch;
+          all_rounded_once &= c[at] == static_cast<float>(product.expected(at).value);
+        }
+        count += all_rounded_once;
+      }
+    }
+    return count;
+  }
+
+  std::vector<Config<Args>> rungs_;
+};
+
+Values first_is(float first) {
+  return [=](int, int depth, float normal) { return depth == 0 ? first : normal; };
+}
+
+TEST_F(SplitData, OnlyTheSmallValuesCountWhenALargeOneMeetsZero) {
+  for (const float large : {0x1p12F, 0x1p17F, 0x1p21F, 0x1p30F, 0x1p45F, 0x1p127F}) {
+    SCOPED_TRACE(large);
+    expect_right_both_ways(first_is(large), first_is(0));
+  }
+}
+
+TEST_F(SplitData, EachOperandsLargeValueMeetsTheOthersZero) {
+  for (const float large : {0x1p14F, 0x1p17F, 0x1p25F}) {
+    SCOPED_TRACE(large);
+    const auto large_at = [=](int place) {
+      return [=](int, int depth, float normal) {
+        return depth > 1 ? std::copysign(1.0F, normal) + normal : depth == place ? large : 0;
+      };
+    };
+    expect_right({large_at(0), large_at(1)});
+  }
+}
+
+float spread(int line, int depth, float normal) {
+  return std::ldexp(normal, (line * 37 + depth * depth * 11 + line * depth) % 61 - 30);
+}
+
+TEST_F(SplitData, IdentityKeepsEveryMagnitude) {
+  expect_right_both_ways([](int line, int depth, float) { return line == depth ? 1.0F : 0; },
+                         spread);
+}
+
+TEST_F(SplitData, SubnormalInputsCount) {
+  expect_right_both_ways(times(0x1p-135F), times(0x1p100F));
+  expect_right_both_ways(times(0x1p-118F), times(0x1p100F));
+  expect_right_both_ways([](int, int, float) { return Limits::denorm_min(); }, times(0x1p120F));
+}
+
+TEST_F(SplitData, ResultsUnderflowGradually) {
+  for (const float factor : {0x1p-58F, 0x1p-66F, 0x1p-100F}) {
+    SCOPED_TRACE(factor);
+    expect_right({times(factor), times(factor)});
+  }
+}
+
+TEST_F(SplitData, TheLargestNumbersStayFinite) {
+  expect_right_both_ways([](int, int, float normal) { return std::copysign(Limits::max(), normal); },
+                         times(0x1p-100F));
+}
+
+TEST_F(SplitData, SumsBeyondTheRangeAreInfinite) {
+  const Values huge = [](int, int, float normal) { return std::fabs(normal) * 0x1p70F; };
+  expect_right({huge, huge});
+}
+
+float with_specials(int line, int depth, float normal) {
+  if (line % 50 == 3 && depth == line) return Limits::infinity();
+  if (line == 53 && depth == kDepth - 1) return -Limits::infinity();
+  if (line == 139 && depth == 7) return Limits::quiet_NaN();
+  return line % 9 == 0 ? 0 : normal;
+}
+
+TEST_F(SplitData, InfAndNanLandWhereFp32PutsThem) {
+  expect_right_both_ways(with_specials, kNormal);
+  expect_right({with_specials, with_specials});
+}
+
+TEST_F(SplitData, TheSlowPathAddsTheOldCOnce) {
+  expect_right({with_specials, kNormal, -2});
+  expect_right({first_is(0x1p45F), first_is(0), -2});
+}
+
+TEST_F(SplitData, OrdinaryDataStaysOnTheFastPath) {
+  const Values with_faint = [](int, int depth, float normal) {
+    return depth % 7 == 0 ? normal * 1e-20F : normal;
+  };
+  const Values rectified = [](int, int, float normal) { return std::fmax(normal, 0.0F); };
+  const Values zero_lines = [](int line, int, float normal) { return line % 5 == 0 ? 0 : normal; };
+  const Values scaled = [](int line, int, float normal) {
+    return std::ldexp(normal, line % 81 - 40);
+  };
+  for (const Values& values : {kNormal, with_faint, rectified, zero_lines, scaled}) {
+    const Product product(values, with_faint);
+    expect_right(product);
+    for (const Config<Args>& config : rungs_) {
+      EXPECT_EQ(slow_patches(product, config.rung), 0) << config.name;
+    }
+  }
+}
+
+TEST_F(SplitData, OneHardValueSlowsOnlyItsOwnPatches) {
+  const Values one_subnormal_row = [](int line, int depth, float normal) {
+    if (line != 20) return normal;
+    return depth == 0 ? 1 : normal * 0x1p-130F;
+  };
+  const Product product(one_subnormal_row, first_is(0));
+  for (const Config<Args>& config : rungs_) {
+    if (config.name == std::string("auto")) continue;  // which may use CUDA cores at this size
+    EXPECT_EQ(slow_patches(product, config.rung), kColumns / kPatch) << config.name;
+  }
+}
+
+TEST_F(SplitData, EveryRunGivesTheSameBits) {
+  const Product product(spread, spread);
+  for (const Config<Args>& config : rungs_) {
+    const std::vector<float> first = product.run(config.rung);
+    for (int run = 0; run < 3; ++run) EXPECT_EQ(product.run(config.rung), first) << config.name;
+  }
+}
+
+}  // namespace
+}  // namespace rungs::matmul::f32
