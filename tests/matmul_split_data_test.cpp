@@ -226,8 +226,9 @@ TEST_F(SplitData, ResultsUnderflowGradually) {
 }
 
 TEST_F(SplitData, TheLargestNumbersStayFinite) {
-  expect_right_both_ways([](int, int, float normal) { return std::copysign(Limits::max(), normal); },
-                         times(0x1p-100F));
+  expect_right_both_ways(
+      [](int, int, float normal) { return std::copysign(Limits::max(), normal); },
+      times(0x1p-100F));
 }
 
 TEST_F(SplitData, SumsBeyondTheRangeAreInfinite) {

@@ -51,8 +51,8 @@ TEST(SplitSchedule, GivesEveryChunkToOneBlockAndEveryPartialSumItsOwnPlace) {
       for (const int chunks : {1, 2, 3, 16, 55, 131, 133, 15625}) {
         SCOPED_TRACE(testing::Message() << tiles << " tiles of " << chunks << " chunks, sharing "
                                         << static_cast<int>(sharing));
-        const Schedule schedule =
-            make_schedule(tiles * kBlockRows, 1, {kBlockRows, 16}, chunks, kMultiprocessors, sharing);
+        const Schedule schedule = make_schedule(tiles * kBlockRows, 1, {kBlockRows, 16}, chunks,
+                                                kMultiprocessors, sharing);
         EXPECT_LE(schedule.blocks, kMultiprocessors);
         expect_exact_cover(schedule);
       }

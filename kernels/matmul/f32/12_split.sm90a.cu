@@ -31,15 +31,16 @@ constexpr Rung kFollowing{
     .workspace_bytes = [](const Args& args) { return split::workspace_bytes(plan(args), args); }};
 
 #define RUNGS_PLAN(METHOD, ROWS, COLUMNS, SHARING) \
-  {#METHOD "_" #ROWS "x" #COLUMNS "_" #SHARING, \
+  {#METHOD "_" #ROWS "x" #COLUMNS "_" #SHARING,    \
    kFollowing<fixed_plan<Plan{Method::METHOD, {ROWS, COLUMNS}, Sharing::SHARING}>>}
 #define RUNGS_PLANS(...) \
   RUNGS_PLAN(__VA_ARGS__, none), RUNGS_PLAN(__VA_ARGS__, aligned), RUNGS_PLAN(__VA_ARGS__, even)
 
 std::span<const Config<Args>> configs() {
   static constexpr Config<Args> kConfigs[] = {
-      RUNGS_PLANS(packed, 256, 256),  RUNGS_PLANS(packed, 128, 128),  RUNGS_PLANS(streamed, 128, 128),
-      RUNGS_PLANS(streamed, 128, 64), RUNGS_PLANS(streamed, 128, 32), RUNGS_PLANS(streamed, 128, 16)};
+      RUNGS_PLANS(packed, 256, 256),   RUNGS_PLANS(packed, 128, 128),
+      RUNGS_PLANS(streamed, 128, 128), RUNGS_PLANS(streamed, 128, 64),
+      RUNGS_PLANS(streamed, 128, 32),  RUNGS_PLANS(streamed, 128, 16)};
   return kConfigs;
 }
 

@@ -21,21 +21,22 @@ constexpr int kHopper = 90;
 // In a shorter sum FP32 rounds so few times that the error of splitting would stand out.
 constexpr int kShortestSplitSum = 64;
 
+bool is_matrix_vector(const Args& args) { return args.m == 1 || args.n == 1; }
+
 constexpr Rung kGeneral{
     .launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
     .workspace_bytes = general_workspace_bytes};
 
-constexpr Rung kMatrixVector{
-    .launch = launch_matrix_vector,
-    .declines = [](const Args& args) -> const char* {
-      return is_matrix_vector(args) ? nullptr : "takes a vector, and a matrix stored along K";
-    },
-    .workspace_bytes = [](const Args&) { return std::size_t{0}; }};
+constexpr Rung kMatrixVector{.launch = launch_matrix_vector,
+                             .declines = [](const Args& args) -> const char* {
+                               return is_matrix_vector(args) ? nullptr : "needs an M or an N of 1";
+                             },
+                             .workspace_bytes = [](const Args&) { return std::size_t{0}; }};
 
 const Rung& choose(const Args& args) {
-  // One warp for each line fills the card only if the lines are many, or else soon over.
-  constexpr int kManyLines = 2048;
-  constexpr int kShortLine = 4096;
+  // Those kernels do not share K among blocks, so the lines must be many, or else soon over.
+  constexpr int kManyLines = 3072;
+  constexpr int kShortLine = 2048;
   if (is_matrix_vector(args) && (std::max(args.m, args.n) >= kManyLines || args.k <= kShortLine)) {
     return kMatrixVector;
   }

@@ -5,9 +5,7 @@
 
 namespace rungs::matmul::f32 {
 
-// Whether one operand is a vector and the other's lines are contiguous along K.
-bool is_matrix_vector(const Args& args);
-
+// M or N must be 1.
 void launch_matrix_vector(const Args& args, Stream stream);
 
 }  // namespace rungs::matmul::f32

@@ -142,8 +142,7 @@ __global__ void __launch_bounds__(kThreads, 2)
   float values[kHeld][kUnitValues];
   const auto load_batch = [&](int batch) {
     const Index start = Index{batch + local_unit} * kUnitValues;
-    load_units(values, job.operand, job.operand.at(line, start),
-                                           max(limit - start, Index{0}));
+    load_units(values, job.operand, job.operand.at(line, start), max(limit - start, Index{0}));
   };
 
   std::uint32_t largest = 0;

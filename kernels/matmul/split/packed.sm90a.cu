@@ -1,8 +1,8 @@
 // Multiplies packed FP16 parts.
 //
 // One thread copies panels into a ring: for each chunk, one of A and then one or two of B. Two
-// warpgroups each run 64 lines of A against B's panels. While one adds a chunk's sums to its totals,
-// the other keeps the tensor cores busy. Two blocks of a cluster share the reading of B.
+// warpgroups each run 64 lines of A against B's panels. While one adds a chunk's sums to its
+// totals, the other keeps the tensor cores busy. Two blocks of a cluster share the reading of B.
 #include "common/grid_dependency.cuh"
 #include "common/launch.cuh"
 #include "common/stage_ring.cuh"
@@ -75,8 +75,8 @@ __device__ __forceinline__ void copy_panels(Shared& shared, const Product& produ
       auto& scales = reinterpret_cast<TileScales<kSide>&>(shared.panels[turn++ % kStages]);
       tma_load_bytes(scales.rows, product.a.scales + a_row * kPanelLines, sizeof(scales.rows),
                      landed);
-      tma_load_bytes(scales.columns, product.b.scales + b_row * kPanelLines,
-                     sizeof(scales.columns), landed);
+      tma_load_bytes(scales.columns, product.b.scales + b_row * kPanelLines, sizeof(scales.columns),
+                     landed);
     }
   }
   if constexpr (kSide > 1) shared.ring.drain(turn);

@@ -105,7 +105,8 @@ __device__ __forceinline__ void split_chunks_of_b(Shared<kColumns>& shared, bool
       const Parts y = split_to_tf32(units[i].y);
       const Parts z = split_to_tf32(units[i].z);
       const Parts w = split_to_tf32(units[i].w);
-      std::byte* const high = shared.panels[turn % kPanelStages] + high_offset(line, first_unit + i);
+      std::byte* const high =
+          shared.panels[turn % kPanelStages] + high_offset(line, first_unit + i);
       *reinterpret_cast<uint4*>(high) = {x.high, y.high, z.high, w.high};
       *reinterpret_cast<uint4*>(high + kLowOffset) = {x.low, y.low, z.low, w.low};
     }
@@ -171,7 +172,8 @@ __device__ __forceinline__ void multiply_chunks(Shared<kColumns>& shared, const 
       continue;
     }
     const TilePlace place = schedule.order[segment.tile];
-    const Strip strip{place.down * kBlockRows + strip_in_tile * kStripRows, place.across * kColumns};
+    const Strip strip{place.down * kBlockRows + strip_in_tile * kStripRows,
+                      place.across * kColumns};
     const unsigned failed = judge(totals);
     store_strip(product, strip, totals, failed);
     recompute_patches(product, strip, failed);

@@ -64,8 +64,9 @@ __device__ __forceinline__ unsigned unscale_and_judge(const Product& product, St
   return __reduce_or_sync(kAllLanes, failed);
 }
 
-// A short cut through unscale_and_judge, for the usual strip: its smallest sum outweighs its largest
-// counts, and any two of its scales make one float. Otherwise it leaves the sums and returns false.
+// A short cut through unscale_and_judge, for the usual strip: its smallest sum outweighs its
+// largest counts, and any two of its scales make one float. Otherwise it leaves the sums and
+// returns false.
 template <int Count>
 __device__ __forceinline__ bool unscale_if_plain(const LineScale* row_scales,
                                                  const LineScale* column_scales,
