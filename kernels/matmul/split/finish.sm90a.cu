@@ -10,9 +10,10 @@ namespace {
 
 constexpr int kWarps = 4;
 constexpr int kPartsAtOnce = 8;
+constexpr int kBlocksPerSm = 4;  // the slow path would otherwise take the registers of several
 
 // The grid's x is the patch in a strip, y the group of strips in a tile, and z the shared tile.
-__global__ void __launch_bounds__(kWarps* kLanes)
+__global__ void __launch_bounds__(kWarps* kLanes, kBlocksPerSm)
     split_finish(const __grid_constant__ Product product, const __grid_constant__ Schedule schedule,
                  const float* partials) {
   const int tile = schedule.whole_tiles + blockIdx.z;

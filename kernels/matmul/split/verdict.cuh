@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/split_float.cuh"
+#include "common/wgmma.cuh"
 #include "matmul/split/strip.cuh"
 
 namespace rungs::matmul::split {
@@ -52,6 +53,7 @@ __device__ __forceinline__ unsigned unscale_and_judge(const Product& product, St
       sums[i] = unscale(sums[i], row.exponent, column.exponent);
     }
   }
+  pin_registers(sums);  // or else all the scales would be kept until after the search
   unsigned failed = 0;
   for (; doubtful != 0; doubtful &= doubtful - 1) {
     const int i = __ffsll(static_cast<long long>(doubtful)) - 1;
