@@ -95,6 +95,10 @@ void report_to_google_benchmark(const std::vector<Results>& groups, const Option
     if (!device.empty())
       benchmark::AddCustomContext(processor == Processor::gpu ? "gpu" : "cpu", device);
   }
+  const Conditions conditions = conditions_of(options);
+  benchmark::AddCustomContext("cache", conditions.cache);
+  benchmark::AddCustomContext("regime", conditions.regime);
+  benchmark::AddCustomContext("inputs", conditions.inputs);
   Silent silent;
   benchmark::RunSpecifiedBenchmarks(wants_console(options) ? nullptr : &silent, ".");
   benchmark::Shutdown();

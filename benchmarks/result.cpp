@@ -20,6 +20,14 @@ std::string cpu_model() {
 
 }  // namespace
 
+Conditions conditions_of(const Options& options) {
+  const harness::Settings& settings = options.settings;
+  const char* load = settings.timing.sustained ? "sustained" : "burst";
+  return {settings.timing.cache == harness::Cache::cold ? "cold" : "warm",
+          options.profile || harness::instrumented() ? "profiled" : load,
+          std::string(harness::kInputNames.at(static_cast<std::size_t>(settings.inputs)))};
+}
+
 std::string device_name(Processor processor) {
   static const std::string cpu = fmt::format("{} ({} threads)", cpu_model(), cpu_threads());
   if (processor == Processor::cpu) return cpu;

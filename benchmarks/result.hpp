@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "options.hpp"
 #include "rungs/harness/case.hpp"
 
 namespace rungs::bench {
@@ -16,6 +17,14 @@ struct Result {
 
 // Those of one group.
 using Results = std::vector<Result>;
+
+// As the results files spell them.
+struct Conditions {
+  std::string cache;
+  std::string regime;
+  std::string inputs;
+};
+Conditions conditions_of(const Options& options);
 
 // The card's or the CPU's name.
 std::string device_name(Processor processor);

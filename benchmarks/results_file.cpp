@@ -59,15 +59,10 @@ std::string library_of(const harness::Case& subject) {
   return "";
 }
 
-std::string_view regime_of(const Options& options) {
-  if (options.profile || harness::instrumented()) return "profiled";
-  return options.settings.timing.sustained ? "sustained" : "burst";
-}
-
 std::string row_of(const Result& result, int repetition, const Sample& sample,
                    const Options& options) {
   const harness::Case& subject = *result.subject;
-  const harness::Settings& settings = options.settings;
+  const Conditions conditions = conditions_of(options);
   const harness::gpu::Card* card =
       subject.processor() == Processor::gpu ? harness::gpu::card() : nullptr;
   const std::string reasons = harness::describe_throttling(sample.throttle_reasons.value_or(0));
@@ -84,10 +79,10 @@ std::string row_of(const Result& result, int repetition, const Sample& sample,
       fmt::format("{:.0f}", result.cost.bytes),
       subject.baseline().empty() ? "" : text_cell(subject.name_of(subject.baseline())),
       number_cell(result.outcome.error),
-      settings.timing.cache == harness::Cache::cold ? "cold" : "warm",
-      std::string(regime_of(options)),
-      std::string(harness::kInputNames.at(static_cast<std::size_t>(settings.inputs))),
-      std::to_string(settings.seed),
+      conditions.cache,
+      conditions.regime,
+      conditions.inputs,
+      std::to_string(options.settings.seed),
       text_cell(device_name(subject.processor())),
       number_cell(sample.sm_mhz),
       sample.throttle_reasons ? std::to_string(int{!reasons.empty()}) : "",

@@ -63,7 +63,7 @@ std::string describe_throttling(std::uint64_t bits) {
        {0x80, "power_brake"}}};
   std::string text;
   for (const auto& [bit, name] : kReasons) {
-    if (bits & bit) text += (text.empty() ? "" : "+") + std::string(name);
+    if (bits & bit) text.append(text.empty() ? "" : "+").append(name);
   }
   return text;
 }

@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kThreads) harness_loop(Index count, Body body)
 
 template <class Total, class Body>
 __global__ void __launch_bounds__(kThreads) harness_total(Index count, Body body, Total* totals) {
-  __shared__ alignas(Total) unsigned char storage[kThreads * sizeof(Total)];
+  alignas(Total) __shared__ unsigned char storage[kThreads * sizeof(Total)];
   auto* partial = reinterpret_cast<Total*>(storage);
   Total mine{};
   for (Index i = blockIdx.x * kThreads + threadIdx.x; i < count; i += gridDim.x * kThreads) {
