@@ -28,7 +28,7 @@ class Node {
   template <class Value>
   Node& set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const Value& value,
             Index count = 1) {
-    expect(cudnnBackendSetAttribute(get(), name, type, count, &value));
+    expect(cudnnBackendSetAttribute(get(), name, type, count, static_cast<const void*>(&value)));
     return *this;
   }
   Node& set(cudnnBackendAttributeName_t name, const Node& part) {
@@ -40,10 +40,11 @@ class Node {
   }
 
   // Returns how many elements there are, of which `values` receives as many as it holds.
-  Index read(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, void* values,
+  template <class Value>
+  Index read(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, Value* values,
              Index room) const {
     Index count = 0;
-    expect(cudnnBackendGetAttribute(get(), name, type, room, &count, values));
+    expect(cudnnBackendGetAttribute(get(), name, type, room, &count, static_cast<void*>(values)));
     return count;
   }
 
@@ -112,7 +113,7 @@ std::vector<Node> proposals(const Node& graph, cudnnBackendHeurMode_t mode) {
   search.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
       .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
   if (!search.try_finish()) return {};
-  const auto read = [&search](void* configs, Index room) {
+  const auto read = [&search](cudnnBackendDescriptor_t* configs, Index room) {
     return search.read(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, configs, room);
   };
   std::vector<Node> configs;
