@@ -43,7 +43,7 @@ def update(rungs, root, *flags):
         ("accuracy accuracy", "| spread | `100x100x100` | 3.0e-07 |"),
         ("energy square auto/1000", "| 80.0 TFLOP/s | 4.00× | 1980 | 400 | 5.00 pJ/FLOP |"),
         ("headline", "| 1.41× | 1 of 2 | 4.00× at 1000³ | 0.50× at 500³ | 80.0 TFLOP/s |"),
-        ("headline", "on NVIDIA H100 80GB HBM3: [square.csv](results/h100/square.csv)."),
+        ("headline square", "on NVIDIA H100 80GB HBM3: [square.csv](results/h100/square.csv)."),
         ("explain explain", "| rung | L2 MB | limiter |\n| --- | ---: | --- |\n| `naive` | 12.5 |"),
         ("table calibration", "| U test | 3 of 10 |"),
     ],

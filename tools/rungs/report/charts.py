@@ -29,6 +29,7 @@ from rungs.tables import duration, figure, printable
 
 MOST_CHARTS = 12
 MOST_LINES = 18
+MOST_POINTS = 100
 MOST_NAMED_RUNS = 12
 MOST_QUIET_SERIES = 200
 CLOSEST_JOINED = 1.1  # a line through sizes closer than this would only zigzag
@@ -162,7 +163,7 @@ def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
             own, lambda one: problem_of(one).removesuffix("_nt" * (one.type == "e4m3"))
         )
         problem = showcase(problems)
-        rungs = problems[problem]
+        rungs = problems[problem][:MOST_POINTS]
         if len(rungs) < 2:
             continue
         axes = new_axes("error against FP64", "FLOP/s", height=4.6)

@@ -14,7 +14,7 @@ from rungs.tables import figure
 VENDORS = {"cublas", "cudnn", "cub", "copy", "cpu_openblas"}
 # With less arithmetic than this, as in a depthwise convolution, memory is any card's limit.
 FLOPS_PER_BYTE = 10
-OUR_NAME = re.compile(r"([a-z]\w*)/([a-z]+\d\w*)/([A-Za-z_][^/]*)/(\d[^/]*)")
+OUR_NAME = re.compile(r"([a-z]\w*)/([a-z]+\d\w*)/([^/]+)/(\d[^/]*)")
 
 
 @dataclass(frozen=True)
