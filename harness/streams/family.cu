@@ -71,7 +71,9 @@ Family streams_family() {
   give_own_problem<RoundTripProblem>(ladder, "pageable", Memory::host);
   ladder.gpu_baseline = "pinned";
   ladder.clock = Clock::end_to_end;
-  return array_family(std::move(ladder), (256 << 20) / sizeof(float));
+  Family family = array_family(std::move(ladder), (256 << 20) / sizeof(float));
+  family.edge_shapes.emplace_back("200003");  // several chunks, yet quick under a sanitizer
+  return family;
 }
 
 }  // namespace rungs::harness

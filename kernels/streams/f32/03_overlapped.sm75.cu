@@ -12,7 +12,7 @@
 namespace rungs::streams::f32 {
 namespace {
 
-constexpr int kChunks = 16;
+constexpr int kChunks = 32;
 constexpr Index kChunkGrain = 1 << 16;  // floats; a smaller copy is mostly overhead
 
 // The caller's stream does the downloads; these do the other two stages.

@@ -14,25 +14,33 @@ namespace {
 class Recording {
  public:
   explicit Recording(const Args& args) : args_(args) {
-    Stream recorder = nullptr;  // the caller's may be the default stream, which cannot be captured
-    cudaGraph_t graph = nullptr;
-    cudaStreamCreateWithFlags(&recorder, cudaStreamNonBlocking);
-    cudaStreamBeginCapture(recorder, cudaStreamCaptureModeThreadLocal);
-    overlapped_rung.launch(args, recorder);
-    cudaStreamEndCapture(recorder, &graph);
-    cudaGraphInstantiate(&executable_, graph);
-    cudaGraphDestroy(graph);
-    cudaStreamDestroy(recorder);
+    Args without_callback = args;
+    without_callback.on_done = nullptr;
+    cudaStreamCreateWithFlags(&recorder_, cudaStreamNonBlocking);
+    cudaStreamBeginCapture(recorder_, cudaStreamCaptureModeThreadLocal);
+    overlapped_rung.launch(without_callback, recorder_);
+    cudaStreamEndCapture(recorder_, &graph_);
+    cudaGraphInstantiate(&executable_, graph_);
   }
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
-  ~Recording() { cudaGraphExecDestroy(executable_); }
+  ~Recording() {
+    cudaGraphExecDestroy(executable_);
+    cudaGraphDestroy(graph_);
+    cudaStreamDestroy(recorder_);
+  }
 
   bool is_of(const Args& args) const { return args == args_; }
-  void replay(Stream stream) const { cudaGraphLaunch(executable_, stream); }
+
+  void replay(Stream stream) const {
+    cudaGraphLaunch(executable_, stream);
+    report_done(args_, stream);
+  }
 
  private:
-  Args args_;  // a graph holds the addresses and sizes that it was recorded with
+  Args args_;                  // a graph holds the addresses and sizes that it was recorded with
+  Stream recorder_ = nullptr;  // the caller's may be the default stream, which cannot be captured
+  cudaGraph_t graph_ = nullptr;
   cudaGraphExec_t executable_ = nullptr;
 };
 
