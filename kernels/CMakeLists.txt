@@ -14,6 +14,8 @@ endif()
 
 file(GLOB common CONFIGURE_DEPENDS common/*.cpp common/*.cu)
 rungs_add_sources(rungs_kernels FILES ${common})
+# This kernel orders its own instructions; its opening comment says why.
+set_property(SOURCE matmul/f32/11_tuned.sm90.cu APPEND PROPERTY COMPILE_OPTIONS -Xptxas=-O1)
 foreach(family IN LISTS RUNGS_BUILT_FAMILIES)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${family}/*.cpp ${family}/*.cu)
   rungs_add_sources(rungs_kernels FILES ${files})

@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(kThreads) tiled(Args args) {
     b_tile[y][x] = operand_b(args).at(start + y, corner.column + x);
     __syncthreads();  // both tiles are whole before anyone reads them
 
-#pragma unroll 1  // the compiler would expand this loop unasked, which is the next rung's step
-    for (int depth = 0; depth < kTile; ++depth) sum += a_tile[y][depth] * b_tile[depth][x];
+    const int depths = args.k - start < kTile ? args.k - start : kTile;
+    for (int depth = 0; depth < depths; ++depth) sum += a_tile[y][depth] * b_tile[depth][x];
     __syncthreads();  // all have read these tiles before they are overwritten
   }
   store_inside(args, corner.row + y, corner.column + x, sum);

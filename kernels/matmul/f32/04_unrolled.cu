@@ -1,8 +1,8 @@
 // Unrolled matmul: the loop over a tile is expanded into straight-line code.
 //
-// Before: each multiply-add paid for a counter, a comparison, a branch and two addresses.
-// Change: with the loop expanded, offsets are constants, loads are issued ahead of their use, and
-//         four neighbouring loads of A merge into one.
+// Before: the loop's length was known only at run time, so it kept a counter, comparisons and
+//         branches, and loads could not move across them.
+// Change: zeros pad the last tile, so the loop can always run to kTile and be expanded in full.
 // Watch:  instructions executed fall; the traffic to global memory stays the same.
 #include "matmul/f32/edges.cuh"
 #include "matmul/layout.hpp"

@@ -1,117 +1,164 @@
 // Tuned matmul: every SM stays busy to the end, and almost every instruction is a multiply-add.
 //
-// Before: all the warps of a block met at a barrier each step, and the last wave of tiles left some
-//         SMs idle.
-// Change: each stage has barriers of its own, so warps drift apart and cover one another's pauses.
-//         TMA fetches B, and stream-K shares the last wave among all the SMs.
-// Watch:  the FMA pipe is busy in more of the cycles, on every SM alike.
-#include "common/async_copy.cuh"
+// Before: every thread spent issue slots on copies, all the warps of a block met at a barrier each
+//         step, and the last wave of tiles left some SMs idle.
+// Change: TMA makes the copies. Each stage has barriers of its own, so warps drift apart and cover
+//         one another's pauses. Stream-K shares the last wave among all the SMs.
+// Watch:  fewer instructions for the same multiply-adds, and a busier FMA pipe on every SM.
+//
+// The build assembles this file with ptxas -O1, which keeps the multiply-adds in the order written.
+// Higher levels shuffle them, and then many find two of their operands in one register bank.
+#include "common/grid_dependency.cuh"
+#include "common/stage_ring.cuh"
 #include "common/tensor_map.cuh"
 #include "common/tma.cuh"
 #include "common/warpgroup.cuh"
 #include "matmul/f32/general.cuh"
-#include "matmul/f32/outer_product.cuh"
 #include "matmul/f32/stream_k.hpp"
 #include "matmul/f32/warp_tile.cuh"
 
 namespace rungs::matmul::f32 {
 namespace {
 
-constexpr int BM = 128;
-constexpr int BN = 256;
 constexpr int BK = 32;
 constexpr int TM = 8;
-constexpr int TN = 16;
 constexpr int kStages = 4;
-constexpr int kAhead =
-    kStages - 2;  // steps between a copy and its use; the rest lets warps drift apart
-constexpr int kUnroll = 16;
+constexpr int kAhead = 2;   // steps from a copy to its use; the other stages let warps drift apart
+constexpr int kUnroll = 8;  // depths in the inner loop, which must fit the instruction cache
+// TMA cannot transpose, so a thread reads A four depths at a time. The box is one quad wider than
+// the step, which pads its rows so that neighbouring ones start in different banks.
+constexpr int kAStride = BK + kQuad;
 constexpr int kCostOfCutting = 3;  // in steps: storing the pieces, and the kernel that adds them
-using Tiling = WarpTiling<BM, BN, TM, TN>;
-constexpr int kThreads = Tiling::kThreads;
-constexpr int kWarps = kThreads / kWarpLanes;
+constexpr int kAddThreads = 256;
+constexpr unsigned kFloatBytes = sizeof(float);
 
-struct Stage {
-  alignas(128) float a[BK][BM + kQuad];
-  alignas(128) float b[BK][BN];
+template <int kRows, int kColumns, int kThreadColumns>
+struct Tile : WarpTiling<kRows, kColumns, TM, kThreadColumns> {
+  static constexpr int BM = kRows;
+  static constexpr int BN = kColumns;
+  static constexpr int TN = kThreadColumns;
+
+  struct Stage {
+    alignas(128) float a[BM][kAStride];
+    alignas(128) float b[BK][BN];
+  };
+  struct Shared {
+    Stage stages[kStages];
+    StageRing<kStages> ring;
+  };
+
+  __device__ static Position corner(const Args& args, unsigned tile) {
+    const unsigned tiles_across = ceil_div(args.n, BN);
+    return {Index{tile / tiles_across} * BM, Index{tile % tiles_across} * BN};
+  }
+
+  // A piece's slot in the workspace, described as if it were all of C.
+  __device__ static Args slot(const Args& args, unsigned index) {
+    float* const sums = static_cast<float*>(args.workspace) + index * BM * BN;
+    return {.m = BM, .n = BN, .c = sums, .ldc = BN};
+  }
 };
 
-struct Shared {
-  Stage stages[kStages];
-  Mbarrier full[kStages];
-  Mbarrier empty[kStages];
+using Large = Tile<128, 256, 16>;
+using Small = Tile<64, 128, 8>;
+
+// Where a thread's first values of some depth are, as addresses in shared memory. With pointers
+// here, the compiler loses track of which memory they are in, and emits slower loads.
+struct Cursor {
+  unsigned a;
+  unsigned b;
 };
 
-__device__ Position corner_of(const Args& args, unsigned tile) {
-  const unsigned tiles_across = ceil_div(args.n, BN);
-  return {Index{tile / tiles_across} * BM, Index{tile % tiles_across} * BN};
+__device__ const float* shared_floats(unsigned address) {
+  return static_cast<const float*>(__cvta_shared_to_generic(address));
 }
 
-// Fills the stages with a piece's steps, one after another. TMA cannot transpose, so A goes by
-// cp.async. A warp's copy covers 4 rows of 8 values: whole sectors in, and 32 different banks out.
-class Loader {
+// A thread's sums, and the operands that it has read ahead. Its rows are kLanesDown apart.
+template <class T>
+class ThreadTile {
  public:
-  __device__ Loader(const Args& args, Position corner, int depth)
-      : column_(corner.column), depth_(depth), depth_left_(args.k - depth - lane_depth()) {
+  __device__ static Cursor start_of(unsigned stage) {
+    const unsigned a = shared_address(dynamic_shared<char>()) + stage * sizeof(typename T::Stage);
+    const unsigned b = a + sizeof(T::Stage::a);
+    return {a + first_row() * kAStride * kFloatBytes, b + T::column(0) * kFloatBytes};
+  }
+  __device__ static Cursor advance(Cursor at, int depths) {
+    return {at.a + depths * kFloatBytes, at.b + depths * T::BN * kFloatBytes};
+  }
+
+  __device__ explicit ThreadTile(Cursor at) : b_(read_b(at)) {
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {
-      // Rows beyond A repeat its last, and their sums are never stored.
-      const Index row = std::min<Index>(corner.row + lane_line(i), args.m - 1);
-      rows_[i] = &args.a[row * args.lda + depth + lane_depth()];
+    for (int i = 0; i < TM; ++i) read_a(at, i);
+  }
+
+  // Adds the kUnroll depths from `at`, and reads ahead from `then`.
+  __device__ void multiply(Cursor at, Cursor then) {
+#pragma unroll
+    for (int depth = 0; depth < kUnroll; ++depth) {
+      const Cursor next = depth + 1 < kUnroll ? advance(at, depth + 1) : then;
+      const Line next_b = read_b(next);
+#pragma unroll
+      for (int i = 0; i < TM; ++i) {
+#pragma unroll
+        for (int step = 0; step < T::TN; ++step) {
+          const int j = i % 2 == 0 ? step : T::TN - 1 - step;  // as in add_outer_product
+          sums_[i][j] += a_[i][depth % kQuad] * b_.values[j];
+        }
+        if (depth % kQuad == kQuad - 1) read_a(next, i);  // this row's quad is used up
+      }
+      b_ = next_b;
     }
   }
 
-  __device__ void fill(Shared& shared, const CUtensorMap& b_map, unsigned turn, int warp) {
-    Stage& stage = shared.stages[turn % kStages];
-    Mbarrier& full = shared.full[turn % kStages];
-    shared.empty[turn % kStages].wait((turn / kStages + 1) % 2);  // passes at once on the first lap
+  __device__ void store(const Args& args, Position corner) const {
+    const Index row = corner.row + first_row();
+    const Index column = corner.column + T::column(0);
 #pragma unroll
-    for (int i = 0; i < kRows; ++i) {
+    for (int i = 0; i < TM; ++i) {
 #pragma unroll
-      for (int depth = 0; depth < BK; depth += kLanesDeep) {
-        copy_async<sizeof(float)>(&stage.a[lane_depth() + depth][lane_line(i)], rows_[i] + depth,
-                                  depth < depth_left_ ? sizeof(float) : 0);
+      for (int j = 0; j < T::TN; j += kQuad) {
+        store_quad_inside(args, row + i * kLanesDown, column + j * kLanesAcross, &sums_[i][j]);
       }
-      rows_[i] += BK;
     }
-    full.arrive_after_copies();
-    if (warp == turn % kWarps && elect_one()) {
-      full.arrive_expecting(sizeof(stage.b));
-      tma_load(stage.b, b_map, depth_, column_, full);
-    }
-    depth_ += BK;
-    depth_left_ -= BK;
   }
 
  private:
-  static constexpr int kLanesDeep = 8;
-  static constexpr int kRows = BM * kLanesDeep / kThreads;
-  __device__ static int lane_depth() { return threadIdx.x % kLanesDeep; }
-  __device__ static int lane_line(int i) { return (threadIdx.x + i * kThreads) / kLanesDeep; }
+  struct alignas(float4) Line {
+    float values[T::TN];
+  };
 
-  const float* rows_[kRows];
-  int column_;
-  unsigned depth_;
-  int depth_left_;
+  __device__ static int first_row() { return T::warp_row() + lane_row(); }
+
+  __device__ void read_a(Cursor at, int i) {
+    copy_quad(a_[i], &shared_floats(at.a)[i * kLanesDown * kAStride]);
+  }
+
+  __device__ static Line read_b(Cursor at) {
+    Line line;
+#pragma unroll
+    for (int j = 0; j < T::TN; j += kQuad)
+      copy_quad(&line.values[j], &shared_floats(at.b)[j * kLanesAcross]);
+    return line;
+  }
+
+  float sums_[TM][T::TN] = {};
+  alignas(float4) float a_[TM][kQuad];
+  Line b_;
 };
 
-// A piece's slot in the workspace, described as if it were all of C.
-__device__ Args slot_as_output(const Args& args, unsigned slot) {
-  return {.m = BM, .n = BN, .c = static_cast<float*>(args.workspace) + slot * BM * BN, .ldc = BN};
-}
-
-__global__ void __launch_bounds__(kThreads, 1)
-    tuned(Args args, StreamK plan, const __grid_constant__ CUtensorMap b_map) {
-  Shared& shared = *dynamic_shared<Shared>();
-  if (threadIdx.x < kStages) {
-    shared.full[threadIdx.x].init(kThreads + 1);
-    shared.empty[threadIdx.x].init(kWarps);
-    fence_barrier_init();
-  }
-  __syncthreads();  // the barriers exist before anyone uses them
+template <class T>
+__global__ void __launch_bounds__(T::kThreads, 1)
+    tuned(Args args, StreamK plan, const __grid_constant__ CUtensorMap a_map,
+          const __grid_constant__ CUtensorMap b_map) {
+  constexpr int kWarps = T::kThreads / kWarpLanes;
+  typename T::Shared& shared = *dynamic_shared<typename T::Shared>();
+  if (threadIdx.x == 0) shared.ring.init(kWarps);
+  __syncthreads();  // the ring's barriers exist before anyone uses them
+  let_next_grid_start();
   const int warp = __shfl_sync(0xFFFFFFFF, threadIdx.x / kWarpLanes, 0);
-  const auto wait_until_full = [&](unsigned turn) {
-    shared.full[turn % kStages].wait(turn / kStages % 2);
+  const auto wait_for = [&](unsigned turn) {
+    shared.ring.wait_until_full(turn);
+    return ThreadTile<T>::start_of(turn % kStages);
   };
 
   unsigned turn = 0;
@@ -119,95 +166,135 @@ __global__ void __launch_bounds__(kThreads, 1)
   for (unsigned which = 0; which < 2; ++which) {
     const Piece piece = plan.piece(blockIdx.x, which);
     if (piece.steps == 0) break;
-    const Position corner = corner_of(args, piece.tile);
-    const unsigned end = turn + piece.steps;
-    Loader loader(args, corner, piece.first_step * BK);
+    const Position corner = T::corner(args, piece.tile);
+    const unsigned begin = turn;
+    const unsigned end = begin + piece.steps;
+    // Asking for a stage costs so little that the warps take turns, and none is set aside for it.
+    const auto request = [&](unsigned later) {
+      if (warp != later % kWarps || later >= end || !elect_one()) return;
+      typename T::Stage& stage = shared.stages[later % kStages];
+      Mbarrier& landed = shared.ring.acquire(later, sizeof(stage));
+      const int depth = (piece.first_step + later - begin) * BK;
+      tma_load(stage.a, a_map, corner.row, depth, landed);
+      tma_load(stage.b, b_map, depth, corner.column, landed);
+    };
 #pragma unroll 1
-    for (unsigned early = turn; early < turn + kAhead && early < end; ++early) {
-      loader.fill(shared, b_map, early, warp);
-    }
+    for (unsigned early = 0; early < kAhead; ++early) request(begin + early);
 
-    float sums[TM][TN] = {};
-    wait_until_full(turn);
-    const float* a = shared.stages[turn % kStages].a[0];
-    const float* b = shared.stages[turn % kStages].b[0];
-    auto now = Tiling::read(a, b);
+    Cursor at = wait_for(turn);
+    ThreadTile<T> mine(at);
 #pragma unroll 1
     for (; turn < end; ++turn) {
-      if (turn + kAhead < end) loader.fill(shared, b_map, turn + kAhead, warp);
-      // The step's last read is from the next stage. After the last step it is not used.
-      const unsigned following = turn + 1 < end ? turn + 1 : turn;
-      wait_until_full(following);
+      request(turn + kAhead);
+      // A step ends by reading ahead from the next. What the last step reads is not used.
+      const Cursor next_stage = wait_for(turn + 1 < end ? turn + 1 : turn);
 #pragma unroll 1
       for (int left = BK / kUnroll; left > 0; --left) {
-        const float* next_a =
-            left == 1 ? shared.stages[following % kStages].a[0] : a + kUnroll * (BM + kQuad);
-        const float* next_b =
-            left == 1 ? shared.stages[following % kStages].b[0] : b + kUnroll * BN;
-#pragma unroll
-        for (int depth = 1; depth <= kUnroll; ++depth) {
-          const auto next = depth == kUnroll
-                                ? Tiling::read(next_a, next_b)
-                                : Tiling::read(a + depth * (BM + kQuad), b + depth * BN);
-          add_outer_product(sums, now.a, now.b);
-          now = next;
-        }
-        a = next_a;
-        b = next_b;
+        const Cursor then = left > 1 ? ThreadTile<T>::advance(at, kUnroll) : next_stage;
+        mine.multiply(at, then);
+        at = then;
       }
       __syncwarp();  // every lane has read the stage before one gives it back
-      if (elect_one()) shared.empty[turn % kStages].arrive();
+      if (elect_one()) shared.ring.release(turn);
     }
     const bool whole = piece.tile < plan.whole_tiles;
-    Tiling::store(whole ? args : slot_as_output(args, plan.slot(blockIdx.x, piece.tile)),
-                  whole ? corner : Position{}, sums);
+    mine.store(whole ? args : T::slot(args, plan.slot(blockIdx.x, piece.tile)),
+               whole ? corner : Position{});
   }
 }
 
 // Adds a cut tile's pieces in order along K, so every run gives the same bits.
+template <class T>
 __global__ void tuned_add_pieces(Args args, StreamK plan) {
   const unsigned tile = plan.whole_tiles + blockIdx.y;
-  const unsigned at = (blockIdx.x * blockDim.x + threadIdx.x) * kQuad;
+  const unsigned at = (blockIdx.x * kAddThreads + threadIdx.x) * kQuad;
+  const unsigned first = plan.block_at(tile, 0);
   const unsigned last = plan.block_at(tile, plan.steps - 1);
+  const Position corner = T::corner(args, tile);
+  wait_for_previous_grid();
   float sums[kQuad] = {};
 #pragma unroll 4
-  for (unsigned block = plan.block_at(tile, 0); block <= last; ++block) {
+  for (unsigned block = first; block <= last; ++block) {
     alignas(float4) float quad[kQuad];
-    copy_quad(quad, &slot_as_output(args, plan.slot(block, tile)).c[at]);
+    copy_quad(quad, &T::slot(args, plan.slot(block, tile)).c[at]);
 #pragma unroll
     for (int i = 0; i < kQuad; ++i) sums[i] += quad[i];
   }
-  const Position corner = corner_of(args, tile);
-  store_quad_inside(args, corner.row + at / BN, corner.column + at % BN, sums);
+  store_quad_inside(args, corner.row + at / T::BN, corner.column + at % T::BN, sums);
 }
 
-bool takes(const Args& args) {
-  return !args.transpose_a && !args.transpose_b && tma_can_address(args.b, args.ldb);
-}
-
+template <class T, bool kMayCut>
 StreamK make_plan(const Args& args) {
-  return StreamK::plan(tile_grid(args, BM, BN).x, ceil_div(args.k, BK),
-                       current_gpu().multiprocessors, kCostOfCutting);
+  const unsigned tiles = tile_grid(args, T::BM, T::BN).x;
+  const unsigned steps = ceil_div(args.k, BK);
+  return kMayCut ? StreamK::plan(tiles, steps, current_gpu().multiprocessors, kCostOfCutting)
+                 : StreamK{steps, tiles};
 }
 
-std::size_t workspace_bytes(const Args& args) {
-  return takes(args) ? sizeof(float) * BM * BN * make_plan(args).slots()
-                     : general_workspace_bytes(args);
-}
-
-void launch(const Args& args, Stream stream) {
-  if (!takes(args)) return launch_general(args, stream);
-  const StreamK plan = make_plan(args);
-  launch_kernel(tuned, {plan.blocks(), kThreads, sizeof(Shared)}, stream, args, plan,
-                make_tensor_map(args.b, {args.k, args.n}, args.ldb, {BK, BN}, Swizzle::none));
+template <class T, bool kMayCut>
+void launch_tiles(const Args& args, Stream stream) {
+  const StreamK plan = make_plan<T, kMayCut>(args);
+  launch_kernel(
+      tuned<T>, {plan.blocks(), T::kThreads, sizeof(typename T::Shared)}, stream, args, plan,
+      make_tensor_map(args.a, {args.m, args.k}, args.lda, {T::BM, kAStride}, Swizzle::none),
+      make_tensor_map(args.b, {args.k, args.n}, args.ldb, {BK, T::BN}, Swizzle::none));
   if (plan.cut_tiles > 0) {
-    const dim3 blocks(BM * BN / kQuad / kThreads, plan.cut_tiles);
-    launch_kernel(tuned_add_pieces, {blocks, kThreads}, stream, args, plan);
+    const dim3 blocks(T::BM * T::BN / kQuad / kAddThreads, plan.cut_tiles);
+    const Grid grid{.blocks = blocks, .threads = kAddThreads, .overlaps_previous = true};
+    launch_kernel(tuned_add_pieces<T>, grid, stream, args, plan);
   }
+}
+
+const char* tma_declines(const Args& args) {
+  const bool aligned = tma_can_address(args.a, args.lda) && tma_can_address(args.b, args.ldb);
+  if (args.transpose_a || args.transpose_b) return "takes no transposed operand";
+  return aligned ? nullptr : "TMA needs rows that are aligned to 16 bytes";
+}
+
+template <class T, bool kMayCut>
+constexpr Rung kTiles{.launch = launch_tiles<T, kMayCut>,
+                      .declines = tma_declines,
+                      .workspace_bytes = [](const Args& args) {
+                        return sizeof(float) * T::BM * T::BN * make_plan<T, kMayCut>(args).slots();
+                      }};
+
+constexpr Rung kGeneral{
+    .launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
+    .workspace_bytes = general_workspace_bytes};
+
+// The multiply-adds on the busiest SM, with padding and the cost of cutting.
+template <class T>
+double longest_work(const Args& args) {
+  const StreamK plan = make_plan<T, true>(args);
+  Index steps = ceil_div(plan.whole_tiles, current_gpu().multiprocessors) * plan.steps;
+  if (plan.cut_tiles > 0) {
+    steps += ceil_div(Index{plan.cut_tiles} * plan.steps, plan.shares) + kCostOfCutting;
+  }
+  return static_cast<double>(steps) * T::BM * T::BN * BK;
+}
+
+const Rung& choose(const Args& args) {
+  constexpr double kSmallTileCost = 1.15;  // it reads shared memory more for each multiply-add
+  if (tma_declines(args) != nullptr) return kGeneral;
+  return longest_work<Large>(args) <= kSmallTileCost * longest_work<Small>(args)
+             ? kTiles<Large, true>
+             : kTiles<Small, true>;
+}
+
+std::span<const Config<Args>> configs() {
+  static constexpr Config<Args> kConfigs[] = {{"128x256_stream_k", kTiles<Large, true>},
+                                              {"128x256", kTiles<Large, false>},
+                                              {"64x128_stream_k", kTiles<Small, true>},
+                                              {"64x128", kTiles<Small, false>},
+                                              {"general", kGeneral}};
+  return kConfigs;
 }
 
 }  // namespace
 
-extern const Rung tuned_rung{.launch = launch, .workspace_bytes = workspace_bytes};
+extern const Rung tuned_rung{
+    .launch = [](const Args& args, Stream stream) { choose(args).launch(args, stream); },
+    .workspace_bytes = [](const Args& args) { return choose(args).workspace_bytes(args); },
+    .configs = configs};
 
 }  // namespace rungs::matmul::f32

@@ -26,14 +26,15 @@ struct WarpTiling {
   static constexpr int kThreads = BM / WM * (BN / WN) * kWarpLanes;
   static_assert(BM % WM == 0 && BN % WN == 0 && TM % kQuad == 0 && TN % kQuad == 0);
 
+  __device__ static int warp_row() { return threadIdx.x / kWarpLanes / (BN / WN) * WM; }
+  __device__ static int warp_column() { return threadIdx.x / kWarpLanes % (BN / WN) * WN; }
+
   // The row in the block's tile of the thread's sums[i][...], and the column of its sums[...][j].
   __device__ static int row(int i) {
-    const int warp_row = threadIdx.x / kWarpLanes / (BN / WN) * WM;
-    return warp_row + (i / kQuad * kLanesDown + lane_row()) * kQuad + i % kQuad;
+    return warp_row() + (i / kQuad * kLanesDown + lane_row()) * kQuad + i % kQuad;
   }
   __device__ static int column(int j) {
-    const int warp_column = threadIdx.x / kWarpLanes % (BN / WN) * WN;
-    return warp_column + (j / kQuad * kLanesAcross + lane_column()) * kQuad + j % kQuad;
+    return warp_column() + (j / kQuad * kLanesAcross + lane_column()) * kQuad + j % kQuad;
   }
 
   // The values that the thread needs at one depth, from that depth's line of each shared tile.

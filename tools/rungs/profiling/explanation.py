@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from rungs.profiling.counters import Counters
-from rungs.tables import Table, figure, print_table, spreadsheet_text
+from rungs.tables import Table, figure, print_table, printable, spreadsheet_text
 
 MILLION = 1e6
 
@@ -51,8 +51,9 @@ def print_ladders(benchmarks: list[Counters]) -> None:
 
 
 def print_kernels(benchmarks: list[Counters]) -> None:
-    rows = [[counters.name, ", ".join(counters.kernels)] for counters in benchmarks]
-    print_table(Table(["benchmark", "kernels captured"], rows))
+    print("Kernels captured:")
+    for counters in benchmarks:
+        print(f"  {counters.name}: {printable(', '.join(counters.kernels))}")
 
 
 def write_csv(benchmarks: list[Counters], path: Path) -> None:

@@ -22,6 +22,8 @@ REMEDIES = {
     "a file under /etc/modprobe.d and reboot",
     "driver resource was unavailable": "another program holds this GPU's counters: end the other "
     "profiler, or pause DCGM with `dcgmi profile --pause`",
+    "Failed to prepare kernel": "ncu could not take over the GPU, as happens while other programs "
+    "use it: wait for them (nvidia-smi lists them), or choose another card with --device",
     "LibraryNotLoaded": "ncu cannot load the driver's profiling library: use an ncu that matches "
     "the driver, outside any sandbox that hides the counters",
 }
@@ -100,15 +102,19 @@ def capture(
             *("--clock-control", "base" if lock_clocks else "none"),
             *("--metrics", wanted, "--export", str(report), "--log-file", str(log)),
             *(("--set", section_set, "--import-source", "yes") if section_set else ()),
-            *bench_command(pattern, ["--require-gpu", *flags], scratch),
+            *bench_command(pattern, ["--require-gpu", *flags]),
         ]
         # The suite's own table would show times that the profiler has distorted.
         status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
         check_log(log.read_text(errors="replace"), status)
+        if status != 0 and not report.exists():
+            raise BadInputError(
+                "no kernel was captured: ncu found no GPU driver, or every match failed its check"
+            )
         if not report.exists():
             raise BadInputError(
-                f"no kernel was captured: what {pattern} matches runs on the CPU, was skipped or "
-                "failed its check (run rungs_bench with that filter to see which)"
+                f"no kernel was captured: what {pattern} matches runs on the CPU or was skipped "
+                "(rungs_bench with that filter says which)"
             )
         if keep:
             report = Path(shutil.move(report, keep))

@@ -16,11 +16,10 @@ def record(pattern: str, flags: list[str], report: Path) -> tuple[Path, bool]:
     """Returns the file written, and whether every rung was right."""
     nsys = find_profiler("nsys")
     with TemporaryDirectory(prefix="rungs-nsys-") as folder:
-        scratch = Path(folder)
-        stem = scratch / "timeline"
+        stem = Path(folder) / "timeline"
         # CPU sampling needs privileges, and the ranges already say what the host is doing.
         options = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", f"--output={stem}"]
-        command = [nsys, "profile", *options, *bench_command(pattern, flags, scratch)]
+        command = [nsys, "profile", *options, *bench_command(pattern, flags)]
         status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
         if status == BAD_INPUT:
             raise BadInputError("nothing was profiled: rungs_bench says why above")
