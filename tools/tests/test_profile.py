@@ -166,7 +166,10 @@ def test_a_wrong_rung_exits_1_and_the_others_are_still_shown(rungs, profiler):
         ({"status": 1, "log": "==ERROR== An unheard-of thing"}, "An unheard-of thing"),
         ({"status": 2, "log": "==ERROR== The application returned (2)."}, "rungs_bench says why"),
         ({"status": 11, "log": "==ERROR== The application returned (11)."}, "(11)"),
-        ({"status": 9, "log": "==ERROR== Failed to prepare kernel for profiling"}, "other programs"),
+        (
+            {"status": 9, "log": "==ERROR== Failed to prepare kernel for profiling"},
+            "other programs",
+        ),
         ({"writes": False}, "runs on the CPU or was skipped"),
         ({"writes": False, "status": 1}, "no GPU driver"),
         ({"page": "==ERROR== Failed to load report"}, "Failed to load report"),

@@ -252,15 +252,19 @@ const char* tma_declines(const Args& args) {
 }
 
 template <class T, bool kMayCut>
-constexpr Rung kTiles{.launch = launch_tiles<T, kMayCut>,
-                      .declines = tma_declines,
-                      .workspace_bytes = [](const Args& args) {
-                        return sizeof(float) * T::BM * T::BN * make_plan<T, kMayCut>(args).slots();
-                      }};
+std::size_t slot_bytes(const Args& args) {
+  return sizeof(float) * T::BM * T::BN * make_plan<T, kMayCut>(args).slots();
+}
 
-constexpr Rung kGeneral{
-    .launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
-    .workspace_bytes = general_workspace_bytes};
+template <class T, bool kMayCut>
+Rung on_tiles() {
+  return {launch_tiles<T, kMayCut>, tma_declines, slot_bytes<T, kMayCut>};
+}
+
+Rung on_any_layout() {
+  return {.launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
+          .workspace_bytes = general_workspace_bytes};
+}
 
 // The multiply-adds on the busiest SM, with padding and the cost of cutting.
 template <class T>
@@ -273,20 +277,20 @@ double longest_work(const Args& args) {
   return static_cast<double>(steps) * T::BM * T::BN * BK;
 }
 
-const Rung& choose(const Args& args) {
+Rung choose(const Args& args) {
   constexpr double kSmallTileCost = 1.15;  // it reads shared memory more for each multiply-add
-  if (tma_declines(args) != nullptr) return kGeneral;
+  if (tma_declines(args) != nullptr) return on_any_layout();
   return longest_work<Large>(args) <= kSmallTileCost * longest_work<Small>(args)
-             ? kTiles<Large, true>
-             : kTiles<Small, true>;
+             ? on_tiles<Large, true>()
+             : on_tiles<Small, true>();
 }
 
 std::span<const Config<Args>> configs() {
-  static constexpr Config<Args> kConfigs[] = {{"128x256_stream_k", kTiles<Large, true>},
-                                              {"128x256", kTiles<Large, false>},
-                                              {"64x128_stream_k", kTiles<Small, true>},
-                                              {"64x128", kTiles<Small, false>},
-                                              {"general", kGeneral}};
+  static const Config<Args> kConfigs[] = {{"128x256_stream_k", on_tiles<Large, true>()},
+                                          {"128x256", on_tiles<Large, false>()},
+                                          {"64x128_stream_k", on_tiles<Small, true>()},
+                                          {"64x128", on_tiles<Small, false>()},
+                                          {"general", on_any_layout()}};
   return kConfigs;
 }
 
