@@ -4,6 +4,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/arithmetic.hpp"
@@ -18,6 +19,9 @@ struct Grid {
   // Lets the kernel start while the one before it drains (sm_90). It must then execute
   // griddepcontrol.wait before it touches global memory.
   bool overlaps_previous = false;
+  // For a kernel whose shared_bytes differ between launches. The limit belongs to the kernel, so
+  // one host thread must not lower it under another's launch.
+  std::size_t most_shared_bytes = 0;
 };
 
 struct Gpu {
@@ -44,7 +48,7 @@ void launch_kernel(void (*kernel)(Parameters...), const Grid& grid, Stream strea
   constexpr unsigned kPortableClusterBlocks = 8;
   if (grid.shared_bytes > 0) {
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                         static_cast<int>(grid.shared_bytes));
+                         static_cast<int>(std::max(grid.shared_bytes, grid.most_shared_bytes)));
   }
   if (grid.cluster_blocks > kPortableClusterBlocks) {
     cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);

@@ -56,6 +56,26 @@ class Mbarrier {
   std::uint64_t state_;
 };
 
+// These two take peer_addresses, and a condition in place of a branch.
+__device__ inline void arrive_in_cluster_if(bool condition, std::uint32_t barrier) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0; @p mbarrier.arrive.shared::cluster.b64 _, [%1]; }" ::
+          "r"(int{condition}),
+      "r"(barrier)
+      : "memory");
+}
+
+// Writes without waiting, and counts the bytes on a barrier of the same block.
+__device__ inline void send_in_cluster_if(bool condition, std::uint32_t place, float4 value,
+                                          std::uint32_t barrier) {
+  asm volatile(
+      "{ .reg .pred p; setp.ne.b32 p, %0, 0;"
+      " @p st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32"
+      " [%1], {%2, %3, %4, %5}, [%6]; }" ::"r"(int{condition}),
+      "r"(place), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w), "r"(barrier)
+      : "memory");
+}
+
 // Shows new barriers to the copy engine and to the rest of the cluster.
 __device__ inline void fence_barrier_init() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");

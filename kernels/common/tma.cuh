@@ -67,6 +67,17 @@ __device__ inline void tma_store(const CUtensorMap& map, int row, int column, co
       : "memory");
 }
 
+// The same for data that this kernel will not read again, which L2 then evicts first.
+__device__ inline void tma_store_streaming(const CUtensorMap& map, int row, int column,
+                                           const void* box) {
+  asm volatile(
+      "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;"
+      " cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint"
+      " [%0, {%1, %2}], [%3], policy; }" ::"l"(&map),
+      "r"(column), "r"(row), "r"(shared_address(box))
+      : "memory");
+}
+
 // Closes a group of this thread's stores.
 __device__ inline void tma_store_commit() {
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");

@@ -1,0 +1,42 @@
+// Reads 16 bytes of an operand from any address.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "rungs/rung.hpp"
+
+namespace rungs::matmul::engine {
+
+constexpr int kChunkBytes = 16;
+
+// An unsigned integer as large as an element.
+template <class In>
+using WordOf = std::conditional_t<sizeof(In) == 1, std::uint8_t,
+                                  std::conditional_t<sizeof(In) == 2, std::uint16_t, unsigned>>;
+
+// The 16 bytes that start `offset` bytes into `low` and run on into `high`.
+__device__ inline uint4 bytes_from(uint4 low, uint4 high, unsigned offset) {
+  unsigned words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+  for (int i = 0; i < 6; ++i) words[i] = offset & 8 ? words[i + 2] : words[i];
+#pragma unroll
+  for (int i = 0; i < 5; ++i) words[i] = offset & 4 ? words[i + 1] : words[i];
+  const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], offset % 4 * 8); };
+  return {word(0), word(1), word(2), word(3)};
+}
+
+// Element by element. All but the first `count` are zero.
+template <class Word>
+__device__ uint4 gather_chunk(const Word* first, Index stride, int count) {
+  constexpr int kPerWord = 4 / sizeof(Word);
+  unsigned words[4] = {};
+#pragma unroll
+  for (int i = 0; i < 4 * kPerWord; ++i) {
+    const unsigned element = i < count ? first[i * stride] : 0;
+    words[i / kPerWord] |= element << (i % kPerWord * 8 * sizeof(Word));
+  }
+  return {words[0], words[1], words[2], words[3]};
+}
+
+}  // namespace rungs::matmul::engine

@@ -1,0 +1,121 @@
+// The index arithmetic of the engine behind `auto`, whose instructions cannot run without a GPU.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "matmul/engine/fragment.hpp"
+#include "matmul/engine/named_plans.hpp"
+#include "matmul/engine/operands.hpp"
+
+namespace rungs::matmul::engine {
+namespace {
+
+constexpr int kMultiprocessors = 132;
+
+TEST(AutoSchedule, DoesEveryStepOfEveryAreaOnce) {
+  for (const Shape shape :
+       {Shape{1, 1, 1, 2, 2}, Shape{35, 79, 130, 2, 2}, Shape{4095, 4097, 4093, 2, 2},
+        Shape{9000, 700, 9000, 4, 4}, Shape{512, 8, 50000, 1, 2}}) {
+    for (const NamedPlan& named : kNamedPlans) {
+      SCOPED_TRACE(testing::Message() << named.name << " on " << shape.rows << " rows");
+      const Plan plan = named.for_shape(shape, kMultiprocessors);
+      const Schedule schedule = make_schedule(shape, plan, kMultiprocessors);
+      std::map<std::pair<int, int>, int> steps_done;
+      for (int index = 0; index < schedule.jobs; ++index) {
+        const Job job = schedule.job(index);
+        ASSERT_LT(job.corner.row, shape.rows);
+        ASSERT_LT(job.corner.column, shape.columns);
+        ASSERT_GT(job.steps, 0);
+        ASSERT_EQ(schedule.part_of(index) < 0, job.steps == shape.steps());
+        int& done = steps_done[{job.corner.row, job.corner.column}];
+        ASSERT_EQ(job.first_step, done);
+        done += job.steps;
+      }
+      EXPECT_EQ(steps_done.size(), ceil_div(shape.rows, plan.area().rows) *
+                                       ceil_div(shape.columns, plan.area().columns));
+      for (const auto& [corner, done] : steps_done) ASSERT_EQ(done, shape.steps());
+    }
+  }
+}
+
+TEST(AutoSchedule, SplitsOnlyTheLastWaveThroughTheWorkspace) {
+  const Shape shape{128 * 17, 128 * 8, 4096, 2, 2};  // a wave of tiles, and four more
+  Plan plan{.tile = {128, 128}};
+  plan.splits = splits_that_fill(shape, plan, kMultiprocessors);
+  const Schedule schedule = make_schedule(shape, plan, kMultiprocessors);
+  EXPECT_EQ(schedule.split_areas(), 4);
+  EXPECT_EQ(schedule.jobs, 2 * kMultiprocessors);
+}
+
+TEST(AutoSchedule, KeepsAWaveNearlySquare) {
+  const Plan plan{.tile = {128, 256}, .cluster_rows = 2};
+  const Schedule schedule = make_schedule({16384, 16384, 8192, 2, 2}, plan, kMultiprocessors);
+  std::set<int> rows;
+  std::set<int> columns;
+  for (int index = 0; index < schedule.workers; ++index) {
+    rows.insert(schedule.corner(index).row);
+    columns.insert(schedule.corner(index).column);
+  }
+  EXPECT_LE(rows.size() + columns.size(), 18U);  // a row of areas would need 66
+}
+
+TEST(AutoPlans, LeaveRoomForAPipeline) {
+  for (const Shape shape :
+       {Shape{999, 999, 9999, 1, 2}, Shape{999, 999, 9999, 2, 2}, Shape{999, 999, 9999, 4, 4}}) {
+    for (const NamedPlan& named : kNamedPlans) {
+      EXPECT_GE(stages_that_fit(shape, named.for_shape(shape, kMultiprocessors)), 3) << named.name;
+    }
+  }
+}
+
+TEST(AutoFragment, GivesEachRowToFourThreads) {
+  for (const auto rows_of : {natural_rows, gathered_rows}) {
+    std::vector<int> threads(64);
+    for (int thread = 0; thread < 128; ++thread) {
+      EXPECT_EQ(rows_of(thread).first, rows_of(thread & ~3).first);
+      ++threads.at(rows_of(thread).first);
+      ++threads.at(rows_of(thread).second);
+    }
+    EXPECT_EQ(threads, std::vector<int>(64, 4));
+  }
+}
+
+TEST(AutoFragment, GathersWithoutBankConflicts) {
+  for (int first = 0; first < 128; first += 16) {
+    for (int k = 0; k < 32; k += 4) {
+      std::set<unsigned> banks;
+      for (int thread = first; thread < first + 16; ++thread) {
+        const RowPair rows = gathered_rows(thread);
+        const unsigned offset = gathered_offset(rows.first, k + thread % 4);
+        EXPECT_EQ(gathered_offset(rows.second, k + thread % 4), offset + 4);
+        banks.insert({offset / 4 % 32, offset / 4 % 32 + 1});
+      }
+      EXPECT_EQ(banks.size(), 32U);
+    }
+  }
+}
+
+TEST(AutoOperands, PutTf32OnTheLeftUnlessItRunsAlongK) {
+  std::vector<float> c(100);
+  tf32::Args args{.m = 7, .n = 5, .k = 3, .c = c.data(), .ldc = 9};
+  const Product<Tf32> swapped = for_wgmma(args);
+  EXPECT_TRUE(swapped.right.k_major);
+  EXPECT_EQ(swapped.left.extent, 5);
+  EXPECT_EQ(swapped.output.at(4, 6), &c[6 * 9 + 4]);
+
+  args.transpose_b = true;
+  EXPECT_EQ(for_wgmma(args).output.at(6, 4), &c[6 * 9 + 4]);
+
+  // Neither runs along K, so the one to be repacked is the smaller.
+  args.transpose_a = true;
+  args.transpose_b = false;
+  EXPECT_EQ(for_wgmma(args).right.extent, 5);
+  args.m = 2;
+  EXPECT_EQ(for_wgmma(args).right.extent, 2);
+}
+
+}  // namespace
+}  // namespace rungs::matmul::engine
