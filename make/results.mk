@@ -15,7 +15,7 @@ figures: setup ## rewrite the figures in the README and the docs from the publis
 	.venv/bin/rungs report results/h100 --docs .
 
 resources: build setup ## record each kernel's registers, stack and instructions
-	.venv/bin/rungs resources --output results/resources.csv
+	.venv/bin/rungs resources $(BUILD) --output results/resources.csv
 
 check-resources: build setup ## fail if a kernel gained stack or spills, or lost its tensor cores
-	.venv/bin/rungs resources --check results/resources.csv
+	.venv/bin/rungs resources $(BUILD) --check results/resources.csv
