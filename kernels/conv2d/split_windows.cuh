@@ -75,16 +75,15 @@ class Windows {
     }
   }
 
-  __device__ void gather(const StepTaps& step, float (&values)[kGathered]) const {
+  // From now on it gathers zeros, and reads nothing.
+  __device__ void close() { outside_[0] = outside_[1] = ~0U; }
+
+  __device__ void gather(const StepTaps::Pair& pair, int run, float (&values)[kGathered]) const {
 #pragma unroll
-    for (int run = 0; run < kStepTerms / 8; ++run) {
-      const StepTaps::Pair pair = step.of_run(run);
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        const Tap tap = pair.taps[i / 2];
-        const bool padding = tap.row_and_column & outside_[i % 2];
-        values[4 * run + i] = padding ? 0.0F : __ldg(corner_[i % 2] + tap.offset);
-      }
+    for (int i = 0; i < 4; ++i) {
+      const Tap tap = pair.taps[i / 2];
+      const bool padding = tap.row_and_column & outside_[i % 2];
+      values[4 * run + i] = padding ? 0.0F : __ldg(corner_[i % 2] + tap.offset);
     }
   }
 

@@ -49,9 +49,9 @@ struct Strips {
   Divisor group_filters;
 };
 
-// A thread computes kRows x kColumns outputs, in few enough registers for kBlocks blocks at once.
-template <int kFilter, int kStride, int kRows, int kColumns, int kBlocks>
-__global__ void __launch_bounds__(kThreads, kBlocks) depthwise(Layer layer, Strips strips) {
+// A thread computes kRows x kColumns outputs.
+template <int kFilter, int kStride, int kRows, int kColumns>
+__global__ void __launch_bounds__(kThreads) depthwise(Layer layer, Strips strips) {
   const int strip = blockIdx.x * kThreads + threadIdx.x;
   if (strip >= strips.count) return;
   const int column = strip % strips.across * kColumns;
@@ -104,16 +104,16 @@ bool takes_vectors(const Layer& layer) {
          is_aligned(layer.output, sizeof(float4));
 }
 
-template <int kFilter, int kStride, int kRows, int kBlocks = 4>
+template <int kFilter, int kStride, int kRows>
 void launch_strips(const Layer& layer, Stream stream) {
   const bool vectors = takes_vectors(layer);
   const int across = layer.out.width / (vectors ? kVector : 1);
   const int down = ceil_div(layer.out.height, kRows);
   const Strips strips{across * down * layer.filters * layer.batch, Divisor(across), Divisor(down),
                       Divisor(layer.filters), Divisor(layer.group_filters)};
-  launch_kernel(vectors ? depthwise<kFilter, kStride, kRows, kVector, kBlocks>
-                        : depthwise<kFilter, kStride, kRows, 1, kBlocks>,
-                {dim3(ceil_div(strips.count, kThreads)), dim3(kThreads)}, stream, layer, strips);
+  launch_kernel(
+      vectors ? depthwise<kFilter, kStride, kRows, kVector> : depthwise<kFilter, kStride, kRows, 1>,
+      {dim3(ceil_div(strips.count, kThreads)), dim3(kThreads)}, stream, layer, strips);
 }
 
 // A taller strip reads its halo less often, which pays once the filter is large.
@@ -121,9 +121,9 @@ void launch(const Args& args, Stream stream) {
   const Layer layer(args);
   const bool dense = layer.stride.width == 1;
   if (layer.filter.width == 3) {
-    (dense ? launch_strips<3, 1, 2, 12> : launch_strips<3, 2, 2>)(layer, stream);
+    (dense ? launch_strips<3, 1, 2> : launch_strips<3, 2, 2>)(layer, stream);
   } else if (layer.filter.width == 5) {
-    (dense ? launch_strips<5, 1, 4, 8> : launch_strips<5, 2, 2>)(layer, stream);
+    (dense ? launch_strips<5, 1, 4> : launch_strips<5, 2, 2>)(layer, stream);
   } else {
     (dense ? launch_strips<7, 1, 4> : launch_strips<7, 2, 2>)(layer, stream);
   }

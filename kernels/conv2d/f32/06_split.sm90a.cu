@@ -72,13 +72,14 @@ __device__ void produce(const Im2col& layer, const SplitPlan& plan,
   for (int index = blockIdx.x; index < plan.jobs; index += gridDim.x) {
     const Job job = plan.job(layer, index);
     for (int step = job.first_step; step < job.end_step; ++step, ++turn) {
-      shared.ring.wait_until_free(turn);
+      Mbarrier& full = shared.ring.acquire(turn);
       shared.taps[turn % kStages].fill(layer, step);
-      __syncwarp();  // every lane's tap is written before one lane announces them
       if (elect_one()) {
+        full.arrive_expecting(sizeof(*parts));
         tma_load_bytes(&shared.weights[turn % kStages],
-                       &parts[Index{job.filter_tile} * plan.steps + step], sizeof(*parts),
-                       shared.ring.acquire(turn, sizeof(*parts)));
+                       &parts[Index{job.filter_tile} * plan.steps + step], sizeof(*parts), full);
+      } else {
+        full.arrive();
       }
     }
   }
@@ -139,23 +140,29 @@ __device__ void store(const Im2col& layer, const SplitPlan& plan, const Job& job
 }
 
 // A warpgroup gathers one step ahead of its products, across the ends of jobs too.
-template <int kWarpgroups, int kFilters, bool kOrdered>
+template <int kFilters>
 __device__ void consume(const Im2col& layer, const SplitPlan& plan, const Dilations& dilations,
                         float* slice_sums, Shared<kFilters>& shared) {
-  const int warpgroup = warpgroup_index();
-  if (kOrdered && warpgroup == kWarpgroups - 1) named_barrier_arrive(1, 2 * kWarpgroupThreads);
   Windows windows(layer, dilations, plan.job(layer, blockIdx.x));
   float gathered[kGathered];
   float sums[kFilters / 2] = {};
   unsigned turn = 0;
   shared.ring.wait_until_full(turn);
-  windows.gather(shared.taps[0], gathered);
+#pragma unroll
+  for (int run = 0; run < kRuns; ++run) windows.gather(shared.taps[0].of_run(run), run, gathered);
 
   for (int index = blockIdx.x; index < plan.jobs; index += gridDim.x) {
     const Job job = plan.job(layer, index);
     const int next_index = index + gridDim.x;
     float totals[kFilters / 2] = {};
     for (int steps_left = job.end_step - job.first_step; steps_left > 0; --steps_left, ++turn) {
+      const bool last = steps_left == 1 && next_index >= plan.jobs;
+      if (steps_left == 1) windows = Windows(layer, dilations, plan.job(layer, next_index));
+      if (last) windows.close();
+      const unsigned next_turn = last ? turn : turn + 1;
+      shared.ring.wait_until_full(next_turn);
+      const StepTaps& taps = shared.taps[next_turn % kStages];
+
       float high[kGathered];
       float low[kGathered];
 #pragma unroll
@@ -166,33 +173,25 @@ __device__ void consume(const Im2col& layer, const SplitPlan& plan, const Dilati
       }
       pin_registers(high);
       pin_registers(low);
-      if (steps_left > 1 || next_index < plan.jobs) {
-        if (steps_left == 1) windows = Windows(layer, dilations, plan.job(layer, next_index));
-        shared.ring.wait_until_full(turn + 1);
-        windows.gather(shared.taps[(turn + 1) % kStages], gathered);
-      }
-
-      if (kOrdered) named_barrier_sync(1 + warpgroup, 2 * kWarpgroupThreads);
+#pragma unroll
+      for (int run = 0; run < kRuns; ++run) windows.gather(taps.of_run(run), run, gathered);
       multiply(high, low, shared.weights[turn % kStages], sums);
-      if (kOrdered) named_barrier_arrive(1 + (warpgroup + 1) % kWarpgroups, 2 * kWarpgroupThreads);
       wgmma_wait<0>();
       pin_registers(sums);
-      __syncwarp();  // every lane has read this stage's taps before one lane frees it
-      if (elect_one()) shared.ring.release(turn);
+      shared.ring.release(turn);
 #pragma unroll
       for (int i = 0; i < kFilters / 2; ++i) totals[i] += sums[i] * kUnliftProduct;
     }
     store(layer, plan, job, totals, slice_sums);
   }
-  if (kOrdered && warpgroup == 0) named_barrier_sync(1, 2 * kWarpgroupThreads);
 }
 
-template <int kWarpgroups, int kFilters, bool kOrdered>
+template <int kWarpgroups, int kFilters>
 __global__ void __launch_bounds__((kWarpgroups + 1) * kWarpgroupThreads, 1)
     split(Im2col layer, SplitPlan plan, Dilations dilations, const WeightParts<kFilters>* parts,
           float* slice_sums) {
   auto& shared = *dynamic_shared<Shared<kFilters>>();
-  if (threadIdx.x == 0) shared.ring.init(kWarpgroups * kWarpgroupThreads / 32);
+  if (threadIdx.x == 0) shared.ring.init(kWarpgroups * kWarpgroupThreads, kStepTerms);
   __syncthreads();  // the ring is ready before anyone waits on it
   let_next_grid_start();
 
@@ -201,7 +200,7 @@ __global__ void __launch_bounds__((kWarpgroups + 1) * kWarpgroupThreads, 1)
     if (threadIdx.x % kWarpgroupThreads < 32) produce(layer, plan, parts, shared);
   } else {
     grow_registers<kWarpgroups == 2 ? 232 : 160>();
-    consume<kWarpgroups, kFilters, kOrdered>(layer, plan, dilations, slice_sums, shared);
+    consume<kFilters>(layer, plan, dilations, slice_sums, shared);
   }
 }
 
@@ -223,10 +222,9 @@ const char* declines(const Args& args) {
   return declines_long_offsets(args);
 }
 
-template <int kWarpgroups, int kFilters, bool kOrdered = true, int kSlices = 0>
+template <int kWarpgroups, int kFilters>
 struct Tiles {
   static SplitPlan plan_for(const Im2col& layer) {
-    if (kSlices) return {layer, {kWarpgroups, kFilters}, kSlices};
     return plan_slices(layer, {kWarpgroups, kFilters}, current_gpu().multiprocessors);
   }
 
@@ -244,7 +242,7 @@ struct Tiles {
         split_weights<kFilters>,
         {dim3(plan.filter_tiles.value() * plan.steps), dim3(kFilters * kStepTerms / kVector)},
         stream, layer, plan, parts);
-    launch_kernel(split<kWarpgroups, kFilters, kOrdered>,
+    launch_kernel(split<kWarpgroups, kFilters>,
                   Grid{.blocks = dim3(std::min(plan.jobs, current_gpu().multiprocessors)),
                        .threads = dim3((kWarpgroups + 1) * kWarpgroupThreads),
                        .shared_bytes = sizeof(Shared<kFilters>),
@@ -281,11 +279,12 @@ void launch(const Args& args, Stream stream) { fastest(args).launch(args, stream
 std::size_t workspace_bytes(const Args& args) { return fastest(args).workspace_bytes(args); }
 
 std::span<const Config<Args>> configs() {
-  static constexpr Config<Args> kConfigs[] = {{"192x32", Tiles<3, 32>::kRung},
-                                              {"192x64", Tiles<3, 64>::kRung},
-                                              {"192x64_free", Tiles<3, 64, false>::kRung},
-                                              {"128x128", Tiles<2, 128>::kRung},
-                                              {"128x128_free", Tiles<2, 128, false>::kRung}};
+  static constexpr Config<Args> kConfigs[] = {
+      {"192x32", Tiles<3, 32>::kRung},
+      {"192x64", Tiles<3, 64>::kRung},
+
+      {"128x128", Tiles<2, 128>::kRung},
+  };
   return kConfigs;
 }
 
