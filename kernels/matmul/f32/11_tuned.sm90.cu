@@ -21,7 +21,6 @@ namespace rungs::matmul::f32 {
 namespace {
 
 constexpr int BK = 32;
-constexpr int TM = 8;
 constexpr int kStages = 4;
 constexpr int kAhead = 2;   // steps from a copy to its use; the other stages let warps drift apart
 constexpr int kUnroll = 8;  // depths in the inner loop, which must fit the instruction cache
@@ -32,10 +31,11 @@ constexpr int kCostOfCutting = 3;  // in steps: storing the pieces, and the kern
 constexpr int kAddThreads = 256;
 constexpr unsigned kFloatBytes = sizeof(float);
 
-template <int kRows, int kColumns, int kThreadColumns>
-struct Tile : WarpTiling<kRows, kColumns, TM, kThreadColumns> {
+template <int kRows, int kColumns, int kThreadRows, int kThreadColumns>
+struct Tile : WarpTiling<kRows, kColumns, kThreadRows, kThreadColumns> {
   static constexpr int BM = kRows;
   static constexpr int BN = kColumns;
+  static constexpr int TM = kThreadRows;
   static constexpr int TN = kThreadColumns;
 
   struct Stage {
@@ -59,8 +59,8 @@ struct Tile : WarpTiling<kRows, kColumns, TM, kThreadColumns> {
   }
 };
 
-using Large = Tile<128, 256, 16>;
-using Small = Tile<64, 128, 8>;
+using Large = Tile<128, 256, 8, 16>;
+using Small = Tile<64, 128, 8, 8>;
 
 // Where a thread's first values of some depth are, as addresses in shared memory. With pointers
 // here, the compiler loses track of which memory they are in, and emits slower loads.
@@ -88,7 +88,7 @@ class ThreadTile {
 
   __device__ explicit ThreadTile(Cursor at) : b_(read_b(at)) {
 #pragma unroll
-    for (int i = 0; i < TM; ++i) read_a(at, i);
+    for (int i = 0; i < T::TM; ++i) read_a(at, i);
   }
 
   // Adds the kUnroll depths from `at`, and reads ahead from `then`.
@@ -98,7 +98,7 @@ class ThreadTile {
       const Cursor next = depth + 1 < kUnroll ? advance(at, depth + 1) : then;
       const Line next_b = read_b(next);
 #pragma unroll
-      for (int i = 0; i < TM; ++i) {
+      for (int i = 0; i < T::TM; ++i) {
 #pragma unroll
         for (int step = 0; step < T::TN; ++step) {
           const int j = i % 2 == 0 ? step : T::TN - 1 - step;  // as in add_outer_product
@@ -113,10 +113,11 @@ class ThreadTile {
   __device__ void store(const Args& args, Position corner) const {
     const Index row = corner.row + first_row();
     const Index column = corner.column + T::column(0);
+    // Column by column: row by row, ptxas gives the main loop more register bank conflicts.
 #pragma unroll
-    for (int i = 0; i < TM; ++i) {
+    for (int j = 0; j < T::TN; j += kQuad) {
 #pragma unroll
-      for (int j = 0; j < T::TN; j += kQuad) {
+      for (int i = 0; i < T::TM; ++i) {
         store_quad_inside(args, row + i * kLanesDown, column + j * kLanesAcross, &sums_[i][j]);
       }
     }
@@ -141,8 +142,8 @@ class ThreadTile {
     return line;
   }
 
-  float sums_[TM][T::TN] = {};
-  alignas(float4) float a_[TM][kQuad];
+  float sums_[T::TM][T::TN] = {};
+  alignas(float4) float a_[T::TM][kQuad];
   Line b_;
 };
 
