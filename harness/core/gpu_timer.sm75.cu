@@ -36,7 +36,10 @@ __global__ void harness_flush(uint4* lines) {
   lines += (Index{blockIdx.x} * kSweepLoads) * kSweepThreads + threadIdx.x;
   unsigned seen = 0;
   for (int load = 0; load < kSweepLoads; ++load) {
-    const uint4 line = __ldcg(lines + load * kSweepThreads);
+    uint4 line;
+    asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(line.x), "=r"(line.y), "=r"(line.z), "=r"(line.w)
+                 : "l"(lines + load * kSweepThreads));
     seen |= line.x ^ line.y ^ line.z ^ line.w;
   }
   if (seen != 0) lines->x = seen;  // never, as all words are equal; but it keeps the loads
