@@ -105,7 +105,7 @@ std::vector<GivenShape> read_shapes_file(const std::string& path) {
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
     if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    if (line.starts_with('#')) continue;
+    if (line.starts_with("# ")) continue;  // a comment, unlike a spreadsheet's #REF!
     if (!header) {
       header = read_header(line);
       continue;

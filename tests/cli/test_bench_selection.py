@@ -113,6 +113,7 @@ def test_a_shapes_file_reads_the_same_however_it_was_saved(bench, text):
         ("m;n;k\n1.000;2;3\n", "shapes.csv:2:"),
         ("m,n,k\n1,760,2,3\n", "shapes.csv:2: the row has 4 cells"),
         ("m,n,k,a_transposed\n1,2,3,maybe\n", "shapes.csv:2: a_transposed is 'maybe'"),
+        ("m,n,k\n#REF!,2,3\n", "shapes.csv:2:"),
         ("m,n,k,m\n1,2,3,4\n", "'m' twice"),
         ("shape\n1x2\n", "shapes.csv:2:"),
         ("m,n\n1,2\n", "'m,n,k' for matmul"),
