@@ -5,13 +5,14 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/tokenizer.hpp>
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <optional>
+#include <sstream>
 
 #include "rungs/harness/errors.hpp"
 
@@ -21,7 +22,7 @@ namespace {
 using harness::BadInput;
 using Cells = std::vector<std::string>;
 
-constexpr std::uintmax_t kLargestFileBytes = 16 << 20;
+constexpr std::size_t kLargestFileBytes = 16 << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 struct Header {
@@ -82,6 +83,19 @@ std::string read_shape(const Header& header, Cells cells) {
   return header.family->canonical_shape(header.family->shape_from_row(row));
 }
 
+// With every kind of line end as "\n".
+std::string read_text(const std::string& path) {
+  std::ifstream file(path);
+  std::string text(kLargestFileBytes, '\0');
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  if (file) throw BadInput(fmt::format("{}: a shapes file must be under 16 MiB", path));
+  if (!file.eof()) throw BadInput(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
 std::string known_headers() {
   std::string text;
   for (const harness::Family& family : harness::families()) {
@@ -94,17 +108,11 @@ std::string known_headers() {
 }  // namespace
 
 std::vector<GivenShape> read_shapes_file(const std::string& path) {
-  std::error_code not_regular;
-  if (const auto bytes = std::filesystem::file_size(path, not_regular);
-      !not_regular && bytes > kLargestFileBytes) {
-    throw BadInput(fmt::format("{}: a shapes file may have at most 16 MiB", path));
-  }
-  std::ifstream file(path);
+  std::istringstream file(read_text(path));
   std::optional<Header> header;
   std::vector<GivenShape> shapes;
   std::string line;
   for (int number = 1; std::getline(file, line); ++number) {
-    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     if (line.starts_with("# ")) continue;  // a comment, unlike a spreadsheet's #REF!
     if (!header) {
       header = read_header(line);
@@ -119,7 +127,6 @@ std::vector<GivenShape> read_shapes_file(const std::string& path) {
       throw BadInput(origin + failure.what());
     }
   }
-  if (!file.eof()) throw BadInput(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
   if (!header) {
     throw BadInput(fmt::format("{}: no header was found; a UTF-8 CSV needs the columns {}", path,
                                known_headers()));

@@ -95,7 +95,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(bench, flag, cause):
         "m,n,k,a_transposed,b_transposed\n8,4,2,0,0\n3,5,7,1,0\n8,4,2,0,0\n",
         "\ufeffM;N;K;A_Transposed;B_Transposed\r\n8;4;2;0;0\r\n;;;;\r\n3,0;5;7;TRUE;FALSE\r\n",
         'Our shapes, v2\n\nnote\tk\tn\tm\ta transposed\n"a\tb"\t2\t4\t8\t0\n\t7\t5\t3\t1',
-        "shape\n8x4x2\n3x5x7_tn\n",
+        "shape\r8x4x2\r3x5x7_tn\r",
     ],
 )
 def test_a_shapes_file_reads_the_same_however_it_was_saved(bench, text):
