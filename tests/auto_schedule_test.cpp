@@ -83,6 +83,18 @@ TEST(AutoFragment, GivesEachRowToFourThreads) {
   }
 }
 
+TEST(AutoFragment, KeepsAWarpWithinItsRuns) {
+  for (const bool gathered : {false, true}) {
+    for (int thread = 0; thread < 128; ++thread) {
+      const RowPair runs = runs_of(thread / 32, gathered);
+      const RowPair rows = gathered ? gathered_rows(thread) : natural_rows(thread);
+      for (const int row : {rows.first, rows.second}) {
+        EXPECT_EQ(row - row % kRunRows, row < runs.second ? runs.first : runs.second);
+      }
+    }
+  }
+}
+
 TEST(AutoFragment, GathersWithoutBankConflicts) {
   for (int first = 0; first < 128; first += 16) {
     for (int k = 0; k < 32; k += 4) {

@@ -32,6 +32,13 @@ RUNGS_HOST_DEVICE constexpr RowPair gathered_rows(int thread) {
   return {first, first + 1};
 }
 
+// Either way, a warp has two runs of eight rows. These are the first of each.
+constexpr int kRunRows = 8;
+RUNGS_HOST_DEVICE constexpr RowPair runs_of(int warp, bool gathered) {
+  const int first = gathered ? gathered_rows(32 * warp).first : natural_rows(32 * warp).first;
+  return {first, first + (gathered ? 2 : 1) * kRunRows};
+}
+
 // Where a stage keeps element (row, k) of an FP32 operand that is not K-major: in panels of 32
 // rows, with a swizzled line for each k.
 RUNGS_HOST_DEVICE constexpr unsigned gathered_offset(int row, int k) {

@@ -75,6 +75,12 @@ CUtensorMap make_map(const Operand<In>& operand, int depth, Feed feed) {
                          {.rounds_to_tf32 = true, .fetches_256_bytes = operand.k_major});
 }
 
+// TMA stores whole chunks of 16 bytes, even past the end of a row.
+template <class Out>
+bool tma_can_store(const Output<Out>& output) {
+  return output.group * sizeof(Out) >= 16 && !output.transposed;
+}
+
 template <class Type, std::size_t kIndex = 0>
 void launch_tile(Tile tile, Grid grid, Stream stream,
                  const Parameters<typename Type::Out>& parameters, const Maps& maps) {
@@ -105,8 +111,7 @@ void Hopper<Type>::launch(const Arguments<Type>& args, const Plan& plan, Stream 
       .right = make_feed(product.right, plan.tile.columns, plan.cluster_rows),
       .stages = stages_that_fit(shape, plan),
       .merges_in_cluster = in_cluster,
-      // TMA stores whole chunks of 16 bytes, even past the end of a row.
-      .stores_by_tma = shape.out_bytes == 2 && !in_cluster && output.group == 8,
+      .stores_by_tma = !in_cluster && tma_can_store(output),
       .starts_backwards = repacked,  // the end of a copy is still in L2
       .schedule = schedule,
       .output = output,
@@ -114,8 +119,9 @@ void Hopper<Type>::launch(const Arguments<Type>& args, const Plan& plan, Stream 
   Maps maps{make_map(product.left, args.k, parameters.left),
             make_map(product.right, args.k, parameters.right)};
   if (parameters.stores_by_tma) {
-    maps.patches = make_tensor_map(output.data, {output.rows, output.columns}, output.leading,
-                                   {kPatchRows, kPatchColumns});
+    maps.patches = make_tensor_map(
+        output.data, {output.rows, output.columns}, output.leading,
+        {shape.out_bytes == 4 ? kRunRows : kPatchRows, kLineBytes / shape.out_bytes});
   }
   const Grid grid{
       .blocks = dim3(schedule.workers * plan.sharing_blocks()),

@@ -94,21 +94,28 @@ class Block {
     const RowPair own = gathers ? gathered_rows(thread) : natural_rows(thread);
     const Corner in_area{down_ * kRows + warp * 16, across_ * kColumns};
     unsigned char* scratch = pipeline_.memory + p_.stages * kStageBytes;
-    Staged staged(p_.output, patches, p_.stores_by_tma, scratch + warp * kBuffers * kPatchBytes);
+    unsigned char* buffers = scratch + warp * kBuffers * kPatchBytes;
+    Staged staged(p_.output, patches, p_.stores_by_tma, buffers);
 
     do {
       const bool last = index_ + p_.schedule.workers >= p_.schedule.jobs;
       Sums sums;
       multiply_job(sums, warp / 4, job_.steps, last, staged);
 
-      const RowPair rows = own + (job_.corner.row + down_ * kRows + warp / 4 * 64);
+      const int top = job_.corner.row + down_ * kRows + warp / 4 * 64;
+      const RowPair rows = own + top;
       const int left = job_.corner.column + in_area.column;
       const int part = p_.schedule.part_of(index_);
       if (part < 0) {
         const int column = left + thread % 4 * 2;
         scale_and_add_old(sums, p_.output, factor, rows, column);
         if constexpr (sizeof(Out) == 4) {
-          store_direct(sums, p_.output, rows, column);
+          if (p_.stores_by_tma) {
+            store_patches<kBuffers>(sums, patches, buffers, runs_of(warp % 4, gathers) + top, rows,
+                                    left);
+          } else {
+            store_direct(sums, p_.output, rows, column);
+          }
         } else {
           staged.take(sums, {job_.corner.row + in_area.row, left});
           if (!kDefersStores || last) staged.drain();

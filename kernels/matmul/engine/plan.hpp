@@ -76,13 +76,13 @@ constexpr int kMostClusterSplits = 8;
 // Unfinished sums travel in squares of this many rows and columns.
 constexpr int kSquareSide = 16;
 
-// A warp stores 16-bit results in patches of 16 rows of one line each.
+// A warp stores its results in patches of 16 rows of one line each.
 constexpr int kPatchRows = 16;
 constexpr int kPatchBytes = kPatchRows * kLineBytes;
 
 // E4M3 has no registers to spare for patches that wait, so it has room for all of them.
 constexpr int patch_buffers(Tile tile, int in_bytes) {
-  return in_bytes == 1 ? tile.columns / 64 : std::min(2, tile.columns / 64);
+  return in_bytes == 1 ? tile.columns / 64 : std::min(2, tile.columns * in_bytes / kLineBytes);
 }
 
 // What the epilogue needs beside the stages.
@@ -91,7 +91,6 @@ constexpr int scratch_bytes(const Shape& shape, const Plan& plan) {
     return round_up(plan.tile.rows * plan.tile.columns, plan.splits * kSquareSide * kSquareSide) *
            sizeof(float);
   }
-  if (shape.out_bytes != 2) return 0;
   return plan.tile.rows / kPatchRows * patch_buffers(plan.tile, shape.in_bytes) * kPatchBytes;
 }
 

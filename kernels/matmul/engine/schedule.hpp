@@ -73,11 +73,12 @@ constexpr int band_height(const Shape& shape, Tile area) {
   return ceil_div(ceil_div(shape.rows, area.rows), bands);
 }
 
-// How many clusters of `blocks` the card runs at once. Those larger than a pair must fit in a group
-// of 16 multiprocessors, and about a tenth of the card lies outside such groups.
+// How many clusters of `blocks` the card runs at once. One larger than a pair must fit in a group
+// of multiprocessors. Of an H100's 132, five groups have 16, two have 18 and one has 8.
 constexpr int clusters_at_once(int blocks, int blocks_per_sm, int multiprocessors) {
-  if (blocks <= 2) return std::max(1, multiprocessors * blocks_per_sm / blocks);
-  return std::max(1, 16 * blocks_per_sm / blocks * multiprocessors * 10 / (11 * 16));
+  const auto in = [&](int group) { return group * blocks_per_sm / blocks; };
+  if (blocks <= 2) return std::max(1, in(multiprocessors));
+  return std::max(1, (5 * in(16) + 2 * in(18) + in(8)) * multiprocessors / 132);
 }
 
 // How many workers the card runs at once.

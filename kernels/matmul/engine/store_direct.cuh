@@ -9,13 +9,13 @@
 
 namespace rungs::matmul::engine {
 
-// Calls visit(address, i) for each sum inside the matrix whose i has no bit of kSkipped.
-template <int kCount, int kSkipped, class Out, class Visit>
+// Calls visit(address, i) for each sum inside the matrix.
+template <int kCount, bool kFirstRowOnly = false, class Out, class Visit>
 __device__ __forceinline__ void for_each_inside(const Output<Out>& matrix, RowPair rows, int column,
                                                 Visit&& visit) {
   const int columns_left = matrix.columns - column;
 #pragma unroll
-  for (int second = 0; second < (kSkipped & 2 ? 1 : 2); ++second) {
+  for (int second = 0; second < (kFirstRowOnly ? 1 : 2); ++second) {
     const int row = second ? rows.second : rows.first;
     if (row >= matrix.rows) continue;
     Out* first = matrix.at(row, column);
@@ -23,7 +23,7 @@ __device__ __forceinline__ void for_each_inside(const Output<Out>& matrix, RowPa
 #pragma unroll
     for (int i = 2 * second; i < kCount; i += 4) {
       if (2 * (i & ~3) < columns_left) visit(first, i);
-      if (!(kSkipped & 1) && 2 * (i & ~3) + 1 < columns_left) visit(first + stride, i + 1);
+      if (2 * (i & ~3) + 1 < columns_left) visit(first + stride, i + 1);
       first += 8 * stride;
     }
   }
@@ -37,26 +37,23 @@ __device__ __forceinline__ void scale_and_add_old(float (&sums)[kCount], const O
 #pragma unroll
   for (int i = 0; i < kCount; ++i) sums[i] *= factor;
   if (output.beta == 0) return;
-  for_each_inside<kCount, 0>(output, rows, column, [&](const Out* old, int i) {
+  for_each_inside<kCount>(output, rows, column, [&](const Out* old, int i) {
     sums[i] += output.beta * static_cast<float>(*old);
   });
 }
 
-// FP32 results need no staging: the lanes of a warp fill whole sectors between them. A transposed
-// result comes with gathered rows, so there a thread's two rows are the neighbours.
+// For FP32 results that TMA cannot store. A transposed one comes with gathered rows, so a thread's
+// two rows are neighbours in memory.
 template <int kCount>
 __device__ __forceinline__ void store_direct(const float (&sums)[kCount],
                                              const Output<float>& output, RowPair rows,
                                              int column) {
-  const auto store_two = [](float* to, float2 two) { *reinterpret_cast<float2*>(to) = two; };
-  if (output.group < 2) {
-    for_each_inside<kCount, 0>(output, rows, column, [&](float* to, int i) { *to = sums[i]; });
-  } else if (output.transposed) {
-    for_each_inside<kCount, 2>(output, rows, column,
-                               [&](float* to, int i) { store_two(to, {sums[i], sums[i + 2]}); });
+  if (output.transposed && output.group >= 2) {
+    for_each_inside<kCount, true>(output, rows, column, [&](float* to, int i) {
+      *reinterpret_cast<float2*>(to) = {sums[i], sums[i + 2]};
+    });
   } else {
-    for_each_inside<kCount, 1>(output, rows, column,
-                               [&](float* to, int i) { store_two(to, {sums[i], sums[i + 1]}); });
+    for_each_inside<kCount>(output, rows, column, [&](float* to, int i) { *to = sums[i]; });
   }
 }
 

@@ -1,6 +1,6 @@
-// Stores a warp's 16-bit results through shared memory, one patch at a time.
+// Stores a warp's results through shared memory, one patch at a time.
 //
-// Rounded results take half the registers of the sums, so they can wait there while the next tile
+// 16-bit results take half the registers of the sums, so they can wait there while the next tile
 // is being multiplied. The tensor cores then never wait for memory to take a tile.
 #pragma once
 
@@ -9,13 +9,46 @@
 #include "common/tma.cuh"
 #include "common/warpgroup.cuh"
 #include "matmul/engine/elements.cuh"
+#include "matmul/engine/fragment.hpp"
 #include "matmul/engine/operands.hpp"
 #include "matmul/engine/schedule.hpp"
 
 namespace rungs::matmul::engine {
 
-constexpr int kPatchColumns = kLineBytes / 2;
+// FP32 results leave at once, since they would fill the registers. `map` has a box for each of the
+// warp's runs, and `rows` are the thread's own.
+template <int kBuffers, int kCount>
+__device__ __forceinline__ void store_patches(const float (&sums)[kCount], const CUtensorMap& map,
+                                              unsigned char* buffers, RowPair runs, RowPair rows,
+                                              int left) {
+  constexpr int kPerPatch = kPatchBytes / sizeof(float) / 32;
+  static_assert(kCount / kPerPatch % kBuffers == 0, "each tile starts with the first buffer");
+  const auto offset_of = [&](int row) {
+    const int line = row % kRunRows + (row >= runs.second ? kRunRows : 0);
+    return swizzled(line * kLineBytes + threadIdx.x % 4 * sizeof(float2));
+  };
+  const unsigned offsets[] = {offset_of(rows.first), offset_of(rows.second)};
+#pragma unroll
+  for (int first = 0; first < kCount; first += kPerPatch) {
+    unsigned char* buffer = buffers + first / kPerPatch % kBuffers * kPatchBytes;
+    tma_store_wait<kBuffers - 1>();
+    __syncwarp();  // the buffer's last patch has been read
+#pragma unroll
+    for (int i = 0; i < kPerPatch; i += 2) {
+      *reinterpret_cast<float2*>(buffer + (offsets[i / 2 % 2] ^ i / 4 * 32)) = {
+          sums[first + i], sums[first + i + 1]};
+    }
+    fence_async_proxy();
+    __syncwarp();  // the patch is complete
+    if (elect_one()) {
+      tma_store_streaming(map, runs.first, left + 2 * first, buffer);
+      tma_store_streaming(map, runs.second, left + 2 * first, buffer + kRunRows * kLineBytes);
+      tma_store_commit();
+    }
+  }
+}
 
+// 16-bit results.
 template <class Out, int kColumns, int kBuffers>
 class StagedStore {
  public:
@@ -59,6 +92,7 @@ class StagedStore {
   }
 
  private:
+  static constexpr int kPatchColumns = kLineBytes / 2;
   static constexpr int kPerPatch = kPatchColumns / 4;
 
   __device__ __forceinline__ void fill(unsigned char* buffer) {
