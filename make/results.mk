@@ -1,9 +1,10 @@
 # What is done with results/: regression checks, the report, and the figures of the docs.
 .PHONY: check-regression baseline report figures resources check-resources
 SUITE ?= ladder
+FORMAT ?= table
 
 check-regression: build setup ## run SUITE and compare it with this card's baseline
-	.venv/bin/rungs check-regression --suite $(SUITE) -- $(ARGS)
+	.venv/bin/rungs check-regression --suite $(SUITE) --format $(FORMAT) -- $(ARGS)
 
 baseline: build setup ## replace this card's baseline for SUITE with the middle of three runs
 	.venv/bin/rungs baseline --suite $(SUITE)

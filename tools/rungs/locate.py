@@ -9,10 +9,14 @@ from rungs.errors import BadInputError
 PACKAGE = Path(__file__).resolve().parent
 
 
+def is_source_tree(folder: Path) -> bool:
+    return (folder / "kernels" / "CMakeLists.txt").is_file()
+
+
 def checkout() -> Path | None:
     """The source tree that this package runs from, or None when it came from a wheel."""
     root = PACKAGE.parent.parent
-    return root if (root / "kernels" / "CMakeLists.txt").is_file() else None
+    return root if is_source_tree(root) else None
 
 
 def find_bench() -> Path:

@@ -1,14 +1,13 @@
 """A sequence of runs, oldest first: the files of a folder, or the versions of a tracked file."""
 
 import re
-import shutil
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from rungs.errors import BadInputError
+from rungs.git import git
 from rungs.results.read import decode, parse_run, read_run, read_text, refuse_if_large
 from rungs.results.run import Run
 
@@ -59,16 +58,6 @@ def folder_timeline(folder: Path) -> Timeline:
 
 def read_named(path: Path, name: str) -> Run:
     return replace(read_run(path), source=name)
-
-
-def git(folder: Path, *arguments: str) -> bytes:
-    """What git prints, or nothing where there is no git or no repository."""
-    if not shutil.which("git"):
-        return b""
-    done = subprocess.run(
-        ["git", "--literal-pathspecs", *arguments], cwd=folder, capture_output=True
-    )
-    return b"" if done.returncode else done.stdout
 
 
 def commits_of(path: Path) -> list[tuple[str, str]]:

@@ -1,0 +1,1 @@
+"""Copying the tree to another machine, and running the suite there."""
