@@ -12,7 +12,7 @@ def bench(context: typer.Context) -> None:
     """Run the suite. Every flag, --help included, goes to rungs_bench."""
     program = find_bench()
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
-    os.execv(program, [program, *context.args])
+    os.execv(program, [str(program), *context.args])
 
 
 def register(app: typer.Typer) -> None:
