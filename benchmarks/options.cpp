@@ -116,6 +116,8 @@ class Parser {
         ->allow_extra_args(false)
         ->take_all();
     app_.add_option("--shapes", selection.shapes_file, "A CSV of shapes, with named columns");
+    app_.add_option("--shard", selection.shard,
+                    "I/N: only every Nth shape, from number I (0 to N - 1)");
     app_.add_flag("--tune", selection.tune, "Rank the compiled configurations of the rungs");
     app_.add_flag("--check-only", selection.check_only, "Run the gate, and time nothing");
     app_.add_flag("--profile", options_.profile, "Time one launch of each case, for a profiler");

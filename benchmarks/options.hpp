@@ -14,6 +14,7 @@ struct Selection {
   std::string suite;
   std::vector<std::string> shapes;
   std::string shapes_file;
+  std::string shard;  // INDEX/COUNT, or empty for all
   bool tune = false;
   bool check_only = false;  // nothing is timed, so no rung brings its baseline
 };

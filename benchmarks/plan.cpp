@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "filter.hpp"
@@ -202,10 +203,29 @@ class Planner {
   std::map<const Family*, std::vector<std::string>> shapes_by_family_;
 };
 
+// Deals the shapes out in turn. All that shares a shape stays together, so ratios are of one card.
+void keep_shard(std::vector<Group>& plan, const std::string& text) {
+  std::smatch numbers;
+  if (!std::regex_match(text, numbers, std::regex("([0-9]{1,6})/([0-9]{1,6})")) ||
+      std::stoul(numbers[1]) >= std::stoul(numbers[2])) {
+    throw BadInput(fmt::format("--shard: '{}' is not I/N with I below N, such as 0/4", text));
+  }
+  const auto key = [](const Group& group) {
+    return group[0].ladder->family + "/" + group[0].shape;
+  };
+  std::map<std::string, std::size_t> turns;
+  for (const Group& group : plan) turns.try_emplace(key(group), turns.size());
+  std::erase_if(plan, [&](const Group& group) {
+    return turns[key(group)] % std::stoul(numbers[2]) != std::stoul(numbers[1]);
+  });
+}
+
 }  // namespace
 
 std::vector<Group> make_plan(const Selection& selection, std::uint64_t seed) {
-  return Planner(selection, seed).plan();
+  std::vector<Group> plan = Planner(selection, seed).plan();
+  if (!selection.shard.empty()) keep_shard(plan, selection.shard);
+  return plan;
 }
 
 void check_memory(const std::vector<Group>& plan) {

@@ -10,7 +10,7 @@ from rungs.locate import find_bench
 
 def bench(context: typer.Context) -> None:
     """Run the suite. Every flag, --help included, goes to rungs_bench."""
-    program = find_bench()
+    program = str(find_bench())
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
     os.execv(program, [str(program), *context.args])
 

@@ -1,6 +1,5 @@
 """The steps of a trial: edge shapes, sanitizers, the ladder, and a profile."""
 
-import csv
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ from rungs.own.hot_lines import print_hot_lines
 from rungs.own.source import OwnRung
 from rungs.own.verdict import RejectedError
 from rungs.profiling.session import BAD_INPUT
+from rungs.written_rows import read_rows
 
 GPU_SHAPES = 2  # of the family's default ones, so that a trial stays short
 CPU_SHAPES = 1
@@ -162,11 +162,6 @@ def compute_sanitizers() -> dict[str, list[str]]:
         "initcheck": [*common, "--tool=initcheck"],  # it must see every write
         "synccheck": [*common, "--tool=synccheck", *not_the_harness],
     }
-
-
-def read_rows(results: Path) -> list[dict[str, str]]:
-    with results.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def any_of(benchmarks: list[str]) -> str:
