@@ -13,9 +13,9 @@ constexpr int kWarpThreads = 32;
 constexpr int kMaxTeam = 1024;
 
 // A team is a power of two of lanes within a warp, or a block of whole warps.
-inline Grid team_per_row(int rows, Index wanted_threads, int most_threads = kMaxTeam) {
+inline Grid team_per_row(int rows, Index wanted_threads) {
   constexpr unsigned kSharedBlockThreads = 128;
-  const unsigned threads = std::clamp<Index>(wanted_threads, 1, most_threads);
+  const unsigned threads = std::clamp<Index>(wanted_threads, 1, kMaxTeam);
   if (threads > kWarpThreads) return {dim3(rows), dim3(round_up(threads, kWarpThreads))};
   const unsigned lanes = std::bit_ceil(threads);
   const unsigned teams = kSharedBlockThreads / lanes;

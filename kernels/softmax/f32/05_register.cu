@@ -15,6 +15,7 @@ namespace {
 // Four vectors a thread leave room for the most blocks on an SM; eight hold a row twice as long.
 constexpr int kFewVectors = 4, kManyVectors = 8;
 constexpr int kLargestTeamWithFew = 256;
+constexpr int kRaggedLanes = 8;
 
 template <class T, int kHeld>
 __global__ void __launch_bounds__(kMaxTeam) register_resident(Arguments<T> args) {
@@ -24,8 +25,11 @@ __global__ void __launch_bounds__(kMaxTeam) register_resident(Arguments<T> args)
 
 template <int kHeld, class T>
 void launch_holding(const Arguments<T>& args, Stream stream) {
-  launch_kernel(register_resident<T, kHeld>, team_per_row(args.rows, threads_to_hold(args, kHeld)),
-                stream, args);
+  // A thread holds only one loose element, so a ragged row needs a few lanes however short it is.
+  const bool ragged = args.columns * sizeof(T) % kVectorBytes != 0;
+  const Index threads = std::max<Index>(threads_to_hold(args, kHeld),
+                                        ragged ? std::min(args.columns, kRaggedLanes) : 1);
+  launch_kernel(register_resident<T, kHeld>, team_per_row(args.rows, threads), stream, args);
 }
 
 }  // namespace
