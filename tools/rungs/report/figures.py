@@ -1,6 +1,7 @@
 """The tables of figures that the report, the README and the docs share."""
 
 import math
+from collections.abc import Callable
 
 from rungs.report.grouping import grouped, problem_of, unusual_conditions
 from rungs.report.measurements import Measurement, geometric_mean, name_parts, short_shape
@@ -39,43 +40,37 @@ def ladder_table(rungs: list[Measurement]) -> Table:
     return table.without_empty_columns()
 
 
-def rung_titles(measurements: list[Measurement]) -> dict[tuple[str, str], str]:
-    """A column's title for each ladder and rung, as short as tells them apart."""
-    types, families = ({getattr(one, part) for one in measurements} for part in ("type", "family"))
-    return {
-        (one.ladder, one.rung): Code(
-            "/".join(
-                [one.family] * (len(families) > 1) + [one.type] * (len(types) > 1) + [one.rung]
-            )
-        )
-        for one in measurements
-    }
+def rung_title(measurements: list[Measurement]) -> Callable[[Measurement], str]:
+    """Names a rung's column, with its type where there are several."""
+    one_type = len({one.type for one in measurements}) == 1
+    return lambda one: Code(one.rung if one_type else f"{one.type}/{one.rung}")
 
 
 def ratios_table(measurements: list[Measurement]) -> Table:
     """A row for each problem and a column for each rung, as multiples of the baseline's speed."""
     rated = [one for one in measurements if one.baseline and one.rung != one.baseline]
-    titles = rung_titles(rated)
-    table = Table([f"shape (speed, {baseline_title(rated)})", *titles.values()], [])
-    for problem, rungs in grouped(rated, problem_of).items():
-        cells = {(one.ladder, one.rung): times(one.speedup) for one in rungs}
-        table.rows.append([Code(problem), *(cells.get(column, "") for column in titles)])
-    columns = grouped(rated, lambda one: (one.ladder, one.rung))
-    means = [geometric_mean([one.speedup for one in columns[c] if one.speedup > 0]) for c in titles]
-    table.rows.append(["geometric mean", *map(times, means)])
-    return table.without_empty_columns()
+    one_family = len({one.family for one in rated}) == 1
+    title = rung_title(rated)
+    columns = grouped(rated, title)
+    table = Table([f"shape (speed, {baseline_title(rated)})", *columns], [])
+    for (family, problem), rungs in grouped(rated, lambda m: (m.family, problem_of(m))).items():
+        cells = {title(one): outcome(one) if one.failed else times(one.speedup) for one in rungs}
+        label = Code(problem if one_family else f"{family} {problem}")
+        table.rows.append([label, *(cells.get(column, "") for column in columns)])
+    table.rows.append(
+        ["geometric mean", *(times(geometric_mean(speedups(own))) for own in columns.values())]
+    )
+    return table
 
 
 def accuracy_table(measurements: list[Measurement]) -> Table:
     """A row for each distribution and shape, and each rung's error against FP64."""
-    titles = rung_titles(measurements)
-    table = Table(["inputs", "shape", *titles.values()], [])
+    title = rung_title(measurements)
+    columns = grouped(measurements, title)
+    table = Table(["inputs", "shape", *columns], [])
     for (inputs, shape), rungs in grouped(measurements, lambda m: (m.inputs, m.shape)).items():
-        cells = {
-            (one.ladder, one.rung): outcome(one) if one.failed else scientific(one.error)
-            for one in rungs
-        }
-        table.rows.append([inputs, Code(shape), *(cells.get(column, "") for column in titles)])
+        cells = {title(one): outcome(one) if one.failed else scientific(one.error) for one in rungs}
+        table.rows.append([inputs, Code(shape), *(cells.get(column, "") for column in columns)])
     return table
 
 
