@@ -71,6 +71,16 @@ TEST(AutoPlans, LeaveRoomForAPipeline) {
   }
 }
 
+TEST(AutoPlans, HoldEverySquareOfAClusterThatAShortKMadeSmaller) {
+  const Plan plan{.tile = {64, 64}, .splits = 8, .merge = Merge::cluster};
+  for (int steps = 2; steps <= 9; ++steps) {
+    const Shape shape{64, 64, 64 * steps, 2, 2};
+    const int blocks = make_schedule(shape, plan, kMultiprocessors).splits.value();
+    const int most_owned = ceil_div(16, blocks);
+    EXPECT_GE(scratch_bytes(shape, plan), most_owned * blocks * 1024) << steps;
+  }
+}
+
 TEST(AutoFragment, GivesEachRowToFourThreads) {
   for (const auto rows_of : {natural_rows, gathered_rows}) {
     std::vector<int> threads(64);

@@ -15,6 +15,15 @@ template <class In>
 using WordOf = std::conditional_t<sizeof(In) == 1, std::uint8_t,
                                   std::conditional_t<sizeof(In) == 2, std::uint16_t, unsigned>>;
 
+// The caches evict it first, and keep what was written instead.
+__device__ inline uint4 read_once(const uint4* aligned) {
+  uint4 chunk;
+  asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(chunk.x), "=r"(chunk.y), "=r"(chunk.z), "=r"(chunk.w)
+               : "l"(__cvta_generic_to_global(aligned)));
+  return chunk;
+}
+
 // The 16 bytes that start `offset` bytes into `low` and run on into `high`.
 __device__ inline uint4 bytes_from(uint4 low, uint4 high, unsigned offset) {
   unsigned words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};

@@ -73,8 +73,7 @@ static __global__ void __launch_bounds__(32 * kMergeWarps)
 #pragma unroll
     for (int i = 0; i < 2 * kBatch; ++i) {
       const int part = start + i / 2 * kWays;
-      batch[i] =
-          part < splits && inside[i % 2] ? __ldcg(first + part * stride + i % 2 * 32) : float4{};
+      batch[i] = part < splits && inside[i % 2] ? first[part * stride + i % 2 * 32] : float4{};
     }
 #pragma unroll
     for (int i = 0; i < 2 * kBatch; ++i) totals[i % 2] += batch[i];

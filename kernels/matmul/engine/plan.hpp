@@ -60,6 +60,8 @@ struct Plan {
   Merge merge = Merge::workspace;
   int blocks_per_sm = 1;
 
+  // A part has at least one step.
+  constexpr int splits_of(const Shape& shape) const { return std::min(splits, shape.steps()); }
   constexpr int sharing_blocks() const { return cluster_rows * cluster_columns; }
   // The tiles of the blocks that share loads.
   constexpr Tile area() const { return {tile.rows * cluster_rows, tile.columns * cluster_columns}; }
@@ -87,9 +89,9 @@ constexpr int patch_buffers(Tile tile, int in_bytes) {
 
 // What the epilogue needs beside the stages.
 constexpr int scratch_bytes(const Shape& shape, const Plan& plan) {
-  if (plan.merge == Merge::cluster && std::min(plan.splits, shape.steps()) > 1) {
-    return round_up(plan.tile.rows * plan.tile.columns, plan.splits * kSquareSide * kSquareSide) *
-           sizeof(float);
+  if (const int splits = plan.splits_of(shape); plan.merge == Merge::cluster && splits > 1) {
+    constexpr int kSquare = kSquareSide * kSquareSide;
+    return round_up(plan.tile.rows * plan.tile.columns, splits * kSquare) * sizeof(float);
   }
   return plan.tile.rows / kPatchRows * patch_buffers(plan.tile, shape.in_bytes) * kPatchBytes;
 }

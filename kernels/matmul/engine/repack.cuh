@@ -75,7 +75,7 @@ __device__ void repack_block(const RepackGrid<Word>& grid, int block) {
     for (int i = 0; i < kRepackRowsPerThread; ++i) {
       const unsigned offset = reinterpret_cast<std::uintptr_t>(source(i)) % kChunkBytes;
       const auto* around = reinterpret_cast<const uint4*>(source(i) - offset / sizeof(Word));
-      chunks[i] = bytes_from(__ldcs(around), __ldcs(around + 1), offset);
+      chunks[i] = bytes_from(read_once(around), read_once(around + 1), offset);
     }
   } else {
 #pragma unroll

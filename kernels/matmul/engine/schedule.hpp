@@ -100,7 +100,7 @@ constexpr Schedule make_schedule(const Shape& shape, const Plan& plan, int multi
   const int across = ceil_div(shape.columns, area.columns);
   const int areas = down * across;
   const int wave = wave_of(plan, multiprocessors);
-  const int splits = std::min(plan.splits, shape.steps());
+  const int splits = plan.splits_of(shape);
   const bool in_cluster = plan.merge == Merge::cluster;
   const int split_areas = splits == 1 ? 0 : in_cluster ? areas : areas % wave;
   const int jobs = areas + split_areas * (splits - 1);
