@@ -8,6 +8,8 @@
 //
 // The build assembles this file with ptxas -O1, which keeps the multiply-adds in the order written.
 // Higher levels shuffle them, and then many find two of their operands in one register bank.
+#include <algorithm>
+
 #include "common/grid_dependency.cuh"
 #include "common/stage_ring.cuh"
 #include "common/tensor_map.cuh"
@@ -60,7 +62,8 @@ struct Tile : WarpTiling<kRows, kColumns, kThreadRows, kThreadColumns> {
 };
 
 using Large = Tile<128, 256, 8, 16>;
-using Small = Tile<64, 128, 8, 8>;
+using Medium = Tile<64, 128, 8, 8>;
+using Small = Tile<32, 64, 4, 4>;
 
 // Where a thread's first values of some depth are, as addresses in shared memory. With pointers
 // here, the compiler loses track of which memory they are in, and emits slower loads.
@@ -279,18 +282,22 @@ double longest_work(const Args& args) {
 }
 
 Rung choose(const Args& args) {
-  constexpr double kSmallTileCost = 1.15;  // it reads shared memory more for each multiply-add
   if (tma_declines(args) != nullptr) return on_any_layout();
-  return longest_work<Large>(args) <= kSmallTileCost * longest_work<Small>(args)
-             ? on_tiles<Large, true>()
-             : on_tiles<Small, true>();
+  // Smaller tiles read shared memory more often for each multiply-add.
+  constexpr double kMediumCost = 1.15;
+  constexpr double kSmallCost = 1.3;
+  const double large = longest_work<Large>(args);
+  const double medium = kMediumCost * longest_work<Medium>(args);
+  const double small = kSmallCost * longest_work<Small>(args);
+  if (large <= std::min(medium, small)) return on_tiles<Large, true>();
+  return medium <= small ? on_tiles<Medium, true>() : on_tiles<Small, true>();
 }
 
 std::span<const Config<Args>> configs() {
   static const Config<Args> kConfigs[] = {{"128x256_stream_k", on_tiles<Large, true>()},
                                           {"128x256", on_tiles<Large, false>()},
-                                          {"64x128_stream_k", on_tiles<Small, true>()},
-                                          {"64x128", on_tiles<Small, false>()},
+                                          {"64x128_stream_k", on_tiles<Medium, true>()},
+                                          {"32x64_stream_k", on_tiles<Small, true>()},
                                           {"general", on_any_layout()}};
   return kConfigs;
 }
