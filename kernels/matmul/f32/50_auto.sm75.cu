@@ -21,26 +21,28 @@ constexpr int kHopper = 90;
 // In a shorter sum FP32 rounds so few times that the error of splitting would stand out.
 constexpr int kShortestSplitSum = 64;
 
-bool is_matrix_vector(const Args& args) { return args.m == 1 || args.n == 1; }
-
 constexpr Rung kGeneral{
     .launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
     .workspace_bytes = general_workspace_bytes};
 
-constexpr Rung kMatrixVector{.launch = launch_matrix_vector,
-                             .declines = [](const Args& args) -> const char* {
-                               return is_matrix_vector(args) ? nullptr : "needs an M or an N of 1";
-                             },
-                             .workspace_bytes = [](const Args&) { return std::size_t{0}; }};
+constexpr Rung kMatrixVector{
+    .launch = launch_matrix_vector,
+    .declines = [](const Args& args) -> const char* {
+      return std::min(args.m, args.n) <= kMostVectors ? nullptr : "needs a very small M or N";
+    },
+    .workspace_bytes = matrix_vector_workspace_bytes};
 
 const Rung& choose(const Args& args) {
-  // Those kernels do not share K among blocks, so the lines must be many, or else soon over.
-  constexpr int kManyLines = 3072;
-  constexpr int kShortLine = 2048;
-  if (is_matrix_vector(args) && (std::max(args.m, args.n) >= kManyLines || args.k <= kShortLine)) {
+  // Tensor cores do better with several vectors, unless the product is over before they start.
+  constexpr Index kFewTerms = 1 << 23;
+  constexpr int kShortLine = 8192;
+  const bool can_split = current_gpu().sm == kHopper && args.k >= kShortestSplitSum;
+  const int vectors = std::min(args.m, args.n);
+  const bool is_brief = args.k <= kShortLine && Index{args.m} * args.n <= kFewTerms / args.k;
+  if (vectors == 1 || (vectors <= kMostVectors && (is_brief || args.k < kShortestSplitSum))) {
     return kMatrixVector;
   }
-  return current_gpu().sm == kHopper && args.k >= kShortestSplitSum ? split_rung : kGeneral;
+  return can_split ? split_rung : kGeneral;
 }
 
 std::span<const Config<Args>> configs() {

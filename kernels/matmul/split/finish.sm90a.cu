@@ -35,8 +35,7 @@ __global__ void __launch_bounds__(kWarps* kLanes, kBlocksPerSm)
     for (int i = 0; i < 2 * kPartsAtOnce; ++i) {
       const auto* const part =
           reinterpret_cast<const float4*>(partials + schedule.partial_offset(block + i / 2, tile));
-      parts[i / 2][i % 2] =
-          block + i / 2 <= last ? __ldcg(part + index + i % 2 * kLanes) : float4{};
+      parts[i / 2][i % 2] = block + i / 2 <= last ? part[index + i % 2 * kLanes] : float4{};
     }
     float batch[kPatchSums] = {};
 #pragma unroll
@@ -67,8 +66,8 @@ void launch_finish(const Product& product, const Schedule& schedule, const float
   const dim3 blocks(schedule.shape.columns / kPatchColumns,
                     schedule.shape.rows / (kWarps * kStripRows), schedule.shared_tiles());
   launch_kernel(split_finish,
-                {.blocks = blocks, .threads = kWarps * kLanes, .overlaps_previous = true}, stream,
-                product, schedule, partials);
+                Grid{.blocks = blocks, .threads = kWarps * kLanes, .overlaps_previous = true},
+                stream, product, schedule, partials);
 }
 
 }  // namespace rungs::matmul::split

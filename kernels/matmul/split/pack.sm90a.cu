@@ -194,8 +194,8 @@ void launch_pack(const Product& product, Packed a, Packed b, Stream stream) {
   const unsigned cluster_blocks = ceil_div(units, block_units);
   const dim3 blocks((a.padded_lines + b.padded_lines) / kLines * cluster_blocks);
   launch_kernel(split_pack,
-                {.blocks = blocks, .threads = kThreads, .cluster_blocks = cluster_blocks}, stream,
-                Job{product.a, a}, Job{product.b, b}, product.depth, block_units);
+                Grid{.blocks = blocks, .threads = kThreads, .cluster_blocks = cluster_blocks},
+                stream, Job{product.a, a}, Job{product.b, b}, product.depth, block_units);
 }
 
 }  // namespace rungs::matmul::split

@@ -34,13 +34,16 @@ double packed_time(const Plan& plan, const Schedule& schedule, const f32::Args& 
                    int multiprocessors) {
   constexpr double kThrottling = 0.2;  // with every SM busy, the power limit lowers the clock
   constexpr double kWithoutCluster = 0.06;
+  constexpr double kMissingL2 = 0.16;  // even shares reach the same panels at different times
   const int cluster_blocks = plan.shape.rows / kBlockRows;
   const double lines = round_up(args.m, plan.shape.rows) + round_up(args.n, plan.shape.columns);
   const double run = schedule.longest_run();
+  const double uncached = plan.sharing == Sharing::even ? schedule.share : 0;
   const double busy =
       1.0 * schedule.order.count() * schedule.chunks * cluster_blocks / (multiprocessors * run);
   const double chunk = kPacked.chunk + kThrottling * busy + (cluster_blocks == 1) * kWithoutCluster;
-  return fixed_time(kPacked, plan, schedule) + run * chunk * width_of(schedule) +
+  return fixed_time(kPacked, plan, schedule) +
+         (run * chunk + uncached * kMissingL2) * width_of(schedule) +
          2 * sizeof(float) * lines * args.k / kMemoryBytesPerUs;
 }
 

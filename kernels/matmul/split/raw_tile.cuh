@@ -25,12 +25,12 @@ struct alignas(128) RawTile {
     const int lines_left = operand.lines - line;
     const int depth_left = depth - start;
     if (operand.runs_along_depth()) {
-      if (operand.has_aligned_rows()) {
+      if (in_quads(operand, depth_left, kStreamedChunk)) {
         copy<true, 4>(corner, operand.line_stride, lines_left, depth_left);
       } else {
         copy<true, 1>(corner, operand.line_stride, lines_left, depth_left);
       }
-    } else if (operand.has_aligned_rows()) {
+    } else if (in_quads(operand, lines_left, kLines)) {
       copy<false, 4>(corner, operand.depth_stride, depth_left, lines_left);
     } else {
       copy<false, 1>(corner, operand.depth_stride, depth_left, lines_left);
@@ -38,6 +38,11 @@ struct alignas(128) RawTile {
   }
 
  private:
+  // Four values can move at once unless the end of a stored row would cut through them.
+  __device__ static bool in_quads(const Operand& operand, int columns_left, int columns) {
+    return operand.has_aligned_rows() && (columns_left >= columns || columns_left % 4 == 0);
+  }
+
   // Rows and columns are those of the stored matrix. Each copy moves kFloats.
   template <bool kAlongDepth, int kFloats>
   __device__ __forceinline__ void copy(const float* corner, Index stride, int rows_left,
@@ -61,10 +66,10 @@ struct alignas(128) RawTile {
       }
       return;
     }
-    const int bytes = sizeof(float) * min(max(columns_left - column, 0), kFloats);
 #pragma unroll 4
     for (int row = 0; row < kRows; row += kRowsAtOnce, source += kRowsAtOnce * stride) {
-      copy_async<kBytes>(place(first_row + row), source, first_row + row < rows_left ? bytes : 0);
+      const bool inside = first_row + row < rows_left && column < columns_left;
+      copy_async<kBytes>(place(first_row + row), inside ? source : corner, inside ? kBytes : 0);
     }
   }
 };

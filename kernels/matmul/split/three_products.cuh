@@ -39,20 +39,30 @@ struct HeldParts {
 template <class In, int Count, class PartsOfA, class OnRead>
 __device__ __forceinline__ void add_three_products(float (&totals)[Count], const PartsOfA& a,
                                                    PanelParts b, OnRead on_read) {
-  float sums[Count];
+  // A narrow tile has the registers to start from zero more often, and so to truncate less.
+  constexpr int kSums = Count <= 16 ? 4 : Count <= 32 ? 2 : 1;
+  constexpr int kSumSteps = kChunkSteps / kSums;
+  float sums[kSums][Count];
   wgmma_fence();
 #pragma unroll
-  for (int i = 0; i < kChunkSteps; ++i) wgmma_async<In>(sums, a.low(i), b.high(i), i > 0);
+  for (int i = 0; i < kChunkSteps; ++i) wgmma_async<In>(sums[0], a.low(i), b.high(i), i > 0);
 #pragma unroll
-  for (int i = 0; i < kChunkSteps; ++i) wgmma_async<In>(sums, a.high(i), b.low(i));
+  for (int i = 0; i < kChunkSteps; ++i) wgmma_async<In>(sums[0], a.high(i), b.low(i));
 #pragma unroll
-  for (int i = 0; i < kChunkSteps; ++i) wgmma_async<In>(sums, a.high(i), b.high(i));
+  for (int i = 0; i < kChunkSteps; ++i) {
+    wgmma_async<In>(sums[i / kSumSteps], a.high(i), b.high(i), i == 0 || i % kSumSteps != 0);
+  }
   wgmma_commit();
   wgmma_wait<0>();
-  pin_registers(sums);
+#pragma unroll
+  for (auto& part : sums) pin_registers(part);
   on_read();
 #pragma unroll
-  for (int i = 0; i < Count; ++i) totals[i] += sums[i];
+  for (int i = 0; i < Count; ++i) {
+#pragma unroll
+    for (int part = 1; part < kSums; ++part) sums[0][i] += sums[part][i];
+    totals[i] += sums[0][i];
+  }
 }
 
 }  // namespace rungs::matmul::split
