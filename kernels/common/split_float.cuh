@@ -52,26 +52,15 @@ __device__ inline bool is_faint(float value, float scaled) {
   return value != 0 && fabsf(scaled) < 0.25F;
 }
 
-// Whether a scaled sum, or any one of its terms, is so large that `faint` faint factors cannot
-// matter. Each errs by 2^-25 and meets at most 2^16, so if this holds, each costs at most 2^-22 of
-// `scaled` / sqrt(faint). It never holds for NaN.
-__device__ inline bool outweighs_faint(float scaled, float faint) {
-  return scaled * scaled >= 0x1p26F * faint;
-}
-
-// The same for a matrix of sums, arranged so that what depends on one line is computed only once.
+// Whether a scaled sum, or any one of its terms, is so large that the faint values of its row and
+// column cannot matter. Each errs by 2^-25 and meets at most 2^16, so if this holds, each of f
+// costs at most 2^-22 of `scaled` / sqrt(f). It never holds for NaN.
 __device__ inline bool outweighs_faint(float scaled, int row_faint, int column_faint) {
   return fmaf(scaled, scaled, -0x1p26F * row_faint) >= 0x1p26F * column_faint;
 }
 
-// Undoes both operands' scales, whose exponents add up to `exponent`. That power of two may lie
-// outside FP32's range where the result does not, so it is applied in halves.
-__device__ inline float unscale(float sum, int exponent) {
-  const int half = exponent >> 1;
-  return sum * power_of_two(half) * power_of_two(exponent - half);
-}
-
-// The same for a matrix of sums.
+// Undoes both operands' scales. Their product may lie outside FP32's range where the result does
+// not, so it is applied in halves.
 __device__ inline float unscale(float sum, int row_exponent, int column_exponent) {
   const int row_half = row_exponent >> 1;
   const int column_half = column_exponent >> 1;
