@@ -17,8 +17,8 @@ namespace rungs::matmul::split {
 namespace {
 
 constexpr int kStrips = kBlockRows / kStripRows;  // one for each multiplying warp
-constexpr int kSplittingWarps = kWarpgroupThreads / kLanes;
-constexpr int kThreads = 2 * kWarpgroupThreads + kStrips * kLanes;
+constexpr int kMultiplyingThreads = kStrips * kLanes;
+constexpr int kThreads = 2 * kWarpgroupThreads + kMultiplyingThreads;
 constexpr int kUnitValues = kUnitBytes / sizeof(float);
 constexpr int kPanelStages = 3;
 static_assert(kStreamedChunk == kChunkUnits * kUnitValues);
@@ -32,13 +32,6 @@ struct Shared {
   StageRing<kRawStages> raw_ring;
   StageRing<kPanelStages> panel_ring;
 };
-
-// Tells a ring that every lane of this warp has read the turn's stage.
-template <class Ring>
-__device__ void release(Ring& ring, unsigned turn) {
-  __syncwarp();
-  if (lane_index() == 0) ring.release(turn);
-}
 
 template <int kColumns>
 __device__ __forceinline__ void fetch_chunks(Shared<kColumns>& shared, const Product& product,
@@ -96,7 +89,7 @@ __device__ __forceinline__ void split_chunks_of_b(Shared<kColumns>& shared, bool
         units[i] = {value(0), value(1), value(2), value(3)};
       }
     }
-    release(shared.raw_ring, turn);
+    shared.raw_ring.release(turn);
 
     Mbarrier& written = shared.panel_ring.acquire(turn);
 #pragma unroll
@@ -111,8 +104,7 @@ __device__ __forceinline__ void split_chunks_of_b(Shared<kColumns>& shared, bool
       *reinterpret_cast<uint4*>(high + kLowOffset) = {x.low, y.low, z.low, w.low};
     }
     fence_async_proxy();
-    __syncwarp();  // every lane has written its units
-    if (lane_index() == 0) written.arrive();
+    written.arrive();
   }
 }
 
@@ -159,10 +151,10 @@ __device__ __forceinline__ void multiply_chunks(Shared<kColumns>& shared, const 
       shared.raw_ring.wait_until_full(turn);
       split_strip(a, shared.a[turn % shared.kRawStages], product.a.runs_along_depth(),
                   strip_in_tile);
-      release(shared.raw_ring, turn);
+      shared.raw_ring.release(turn);
       shared.panel_ring.wait_until_full(turn);
       add_three_products<float>(totals, a, PanelParts(shared.panels[turn % kPanelStages]),
-                                [&] { release(shared.panel_ring, turn); });
+                                [&] { shared.panel_ring.release(turn); });
     }
 
     if (segment.tile >= schedule.whole_tiles) {
@@ -185,16 +177,19 @@ __global__ void __launch_bounds__(kThreads, 1)
     split_streamed(const __grid_constant__ Product product,
                    const __grid_constant__ Schedule schedule, float* partials) {
   auto& shared = *dynamic_shared<Shared<kColumns>>();
-  if (threadIdx.x == 0) shared.raw_ring.init(kSplittingWarps + kStrips, kWarpgroupThreads);
-  if (threadIdx.x == kLanes) shared.panel_ring.init(kStrips, kSplittingWarps);
+  // Every thread arrives for itself. That costs nothing here, and racecheck can follow it.
+  if (threadIdx.x == 0) {
+    shared.raw_ring.init(kWarpgroupThreads + kMultiplyingThreads, kWarpgroupThreads);
+  }
+  if (threadIdx.x == kLanes) shared.panel_ring.init(kMultiplyingThreads, kWarpgroupThreads);
   __syncthreads();  // the barriers exist
   let_next_grid_start();
   const int warpgroup = warpgroup_index();
   if (warpgroup == 0) {
-    shrink_registers<88>();
+    shrink_registers<96>();
     fetch_chunks(shared, product, schedule);
   } else if (warpgroup == 1) {
-    shrink_registers<72>();
+    shrink_registers<64>();
     split_chunks_of_b(shared, product.b.runs_along_depth(), schedule);
   } else {
     grow_registers<176>();
