@@ -76,6 +76,27 @@ TEST_P(GpuTimer, ASlowLauncherAddsNothing) {
   EXPECT_THAT(measure(launch).time_us, AllOf(Ge(99), Le(110)));
 }
 
+// A card that draws 500 W, on which a launch takes 200 us.
+class SteadyCard : public Timer {
+ public:
+  using Timer::Timer;
+
+ private:
+  Reading run(const Job& /*job*/, const Batch& /*batch*/, std::vector<double>& times_us) override {
+    times_us.push_back(200);
+    spin(Processor::cpu, 100);
+    return {.watts = 500};
+  }
+  void rest(double /*busy_seconds*/) override {}
+  double burst_seconds() const override { return 0; }
+};
+
+TEST(Energy, IsRecordedUnderSustainedLoadOnly) {
+  EXPECT_THAT(SteadyCard({.sustained = true}).repetition({}, 200).energy_j,
+              testing::Optional(testing::DoubleEq(0.1)));
+  EXPECT_EQ(SteadyCard({}).repetition({}, 200).energy_j, std::nullopt);
+}
+
 Ladder idle_ladder() {
   return {.family = "idle", .type = "f32", .make_problem = [](const std::string&, Processor on) {
             return std::make_unique<Idle>(on);

@@ -55,7 +55,7 @@ class Rig {
     harness_hold<<<1, 1, 0, gpu::stream()>>>(released_);
     // An idle card's clock is low, and the first case must not pay for that.
     for (const Stopwatch stopwatch{}; stopwatch.seconds() < kWakeSeconds; gpu::finish()) flush();
-    nvml::read(false);
+    nvml::read();
   }
 
   void flush() { harness_flush<<<sweep_blocks_, kSweepThreads, 0, gpu::stream()>>>(sweep_); }
@@ -139,9 +139,7 @@ class GpuTimer : public Timer {
     return read_card(batch);
   }
 
-  Reading read_card(const Batch& batch) const {
-    return batch.measured ? nvml::read(timing().sustained) : Reading{};
-  }
+  static Reading read_card(const Batch& batch) { return batch.measured ? nvml::read() : Reading{}; }
 
   // As much rest as work keeps the average power under the cap.
   void rest(double busy_seconds) override {

@@ -17,6 +17,18 @@ bool call(const char* function, Values... values) {
   return address && reinterpret_cast<int (*)(Values...)>(address)(values...) == 0;
 }
 
+// nvmlFieldValue_t, asking for the present power. nvmlDeviceGetPowerUsage would average over the
+// last second, which may be another rung's.
+struct PowerField {
+  unsigned id = 186;
+  unsigned scope = 0;
+  long long timestamp = 0;
+  long long latency = 0;
+  int type = 0;
+  int status = 0;
+  alignas(8) unsigned milliwatts = 0;
+};
+
 void* open_device() {
   void* handle = nullptr;
   const bool found = gpu::card() && call("nvmlInit_v2") &&
@@ -31,7 +43,7 @@ void* device() {
 
 }  // namespace
 
-Reading nvml::read(bool with_energy) {
+Reading nvml::read() {
   constexpr int kSmClock = 1;
   Reading reading;
   if (!device()) return reading;
@@ -41,9 +53,9 @@ Reading nvml::read(bool with_energy) {
   if (std::uint64_t bits = 0; call("nvmlDeviceGetCurrentClocksThrottleReasons", device(), &bits)) {
     reading.throttle_reasons = bits;
   }
-  if (std::uint64_t millijoules = 0;
-      with_energy && call("nvmlDeviceGetTotalEnergyConsumption", device(), &millijoules)) {
-    reading.joules = static_cast<double>(millijoules) / 1e3;
+  if (PowerField power;
+      call("nvmlDeviceGetFieldValues", device(), 1, &power) && power.status == 0) {
+    reading.watts = power.milliwatts / 1e3;
   }
   return reading;
 }

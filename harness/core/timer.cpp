@@ -17,30 +17,6 @@ constexpr double kSustainedSeconds = 0.4;
 constexpr double kSustainedBatchSeconds = 0.02;
 constexpr int kMostLaunchesInSustainedBatch = 200;
 
-// The energy counter moves in steps, so power is taken between the first step and the last.
-class PowerMeter {
- public:
-  void note(std::optional<double> joules, double seconds) {
-    if (!joules) return;
-    if (previous_ && *joules != *previous_) steps_.push_back({*joules, seconds});
-    previous_ = joules;
-  }
-
-  std::optional<double> watts() const {
-    if (steps_.size() < 2) return {};
-    return (steps_.back().joules - steps_.front().joules) /
-           (steps_.back().seconds - steps_.front().seconds);
-  }
-
- private:
-  struct Step {
-    double joules;
-    double seconds;
-  };
-  std::optional<double> previous_;
-  std::vector<Step> steps_;
-};
-
 int launches_within(double seconds, double each_us, int most) {
   return static_cast<int>(std::clamp(seconds * 1e6 / std::max(each_us, 1.0), 1.0, 1.0 * most));
 }
@@ -118,7 +94,7 @@ Sample Timer::repetition(const Job& job, double rough_us) {
   batch.measured = true;
 
   Sample sample;
-  PowerMeter meter;
+  std::vector<double> watts;
   std::vector<double> times_us;
   const Stopwatch stopwatch;
   do {
@@ -126,7 +102,7 @@ Sample Timer::repetition(const Job& job, double rough_us) {
       batch.launches = std::min<Index>(batch.launches, timing_.launches - std::ssize(times_us));
     }
     const Reading reading = run(job, batch, times_us);
-    meter.note(reading.joules, stopwatch.seconds());
+    if (reading.watts) watts.push_back(*reading.watts);
     sample.sm_mhz = reading.sm_mhz;
     if (reading.throttle_reasons) {
       sample.throttle_reasons = sample.throttle_reasons.value_or(0) | *reading.throttle_reasons;
@@ -138,7 +114,8 @@ Sample Timer::repetition(const Job& job, double rough_us) {
 
   sample.launches = std::ssize(times_us);
   sample.time_us = median(std::move(times_us));
-  if (const auto watts = meter.watts()) sample.energy_j = *watts * sample.time_us / 1e6;
+  // The power reading is renewed ten times a second, too seldom to say anything of a burst.
+  if (timing_.sustained && !watts.empty()) sample.energy_j = median(watts) * sample.time_us / 1e6;
   return sample;
 }
 

@@ -7,8 +7,7 @@
 
 namespace rungs::harness::nvml {
 
-// Reading the energy counter is slow, so it is done only on request.
-Reading read(bool with_energy);
+Reading read();
 // Empty if unknown.
 std::string driver_version();
 

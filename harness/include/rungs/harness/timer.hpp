@@ -25,7 +25,7 @@ struct Timing {
 struct Reading {
   std::optional<int> sm_mhz;
   std::optional<std::uint64_t> throttle_reasons;  // NVML's bits
-  std::optional<double> joules;                   // a running total
+  std::optional<double> watts;
 };
 
 // The reasons in `bits` that slow a busy card, joined by "+".
