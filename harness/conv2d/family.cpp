@@ -72,7 +72,7 @@ std::vector<std::string> edge_shapes() {
       "2x3x13x19_k5_f2x5_s3x2_p1x4_d2x3_offset1",
       "1x3x23x18_k14_f7_s2_p3",
       "1x4x11x9_k3_f1x7_p0x3",
-      "1x4x11x9_k2_f7x1_p6x0_d2",
+      "1x4x11x9_k2_f7x1_p6x0",
       "2x6x9x10_k9_f3_p2_d2_g3",
       "1x6x7x9_k34_f3x2_s1x2_p1_g2_offset3",
       "1x1x6x40_k12_f3x29_p1x2",  // past what split's masks hold

@@ -2,6 +2,7 @@
 // pixels and a halo around them. The tiled and unrolled rungs differ only in their inner loops.
 #pragma once
 
+#include "common/divisor.hpp"
 #include "common/launch.cuh"
 #include "conv2d/layer.hpp"
 
@@ -16,29 +17,52 @@ inline int filters_per_tile(const Shape& shape) {
   return shape.filters / shape.groups > 2 ? kManyFilters : 1;
 }
 
-RUNGS_HOST_DEVICE inline Index patch_height(const Shape& shape) {
+inline Index patch_height(const Shape& shape) {
   return Index{kTile - 1} * shape.stride.height + shape.window().height;
 }
 
-RUNGS_HOST_DEVICE inline Index patch_width(const Shape& shape) {
+inline Index patch_width(const Shape& shape) {
   return Index{kTile - 1} * shape.stride.width + shape.window().width;
 }
 
-inline Grid tile_grid(const Layer& layer) {
-  const int filters = filters_per_tile(layer);
-  const Index blocks = ceil_div(layer.out.width, kTile) * ceil_div(layer.out.height, kTile) *
-                       ceil_div(layer.group_filters, filters) * layer.groups * layer.batch;
-  const Index floats = layer.filter.area() * filters + patch_height(layer) * patch_width(layer);
-  return {dim3(blocks), dim3(kTile, kTile), floats * sizeof(float)};
+inline Index tile_shared_bytes(const Shape& shape) {
+  return (shape.filter.area() * filters_per_tile(shape) +
+          patch_height(shape) * patch_width(shape)) *
+         sizeof(float);
 }
 
 inline const char* declines_large_patches(const Args& args) {
   constexpr Index kSharedBytes = 48 * 1024;
   const bool fits = patch_height(args.shape) <= kSharedBytes &&
                     patch_width(args.shape) <= kSharedBytes &&
-                    tile_grid(Layer(args)).shared_bytes <= kSharedBytes;
+                    tile_shared_bytes(args.shape) <= kSharedBytes;
   return fits ? nullptr : "a tile's patch of the image does not fit in 48 KB of shared memory";
 }
+
+// Blocks are numbered across the image, then down it, then through the filters and the batch.
+struct TiledLayer : Layer {
+  explicit TiledLayer(const Args& args)
+      : Layer(args),
+        tiles_across(ceil_div(out.width, kTile)),
+        tiles_down(ceil_div(out.height, kTile)),
+        filter_tiles(ceil_div(group_filters, filters_per_tile(*this))),
+        group_count(groups),
+        pitch(patch_width(*this)),
+        patch_area(patch_height(*this) * pitch.value()) {}
+
+  Divisor tiles_across;
+  Divisor tiles_down;
+  Divisor filter_tiles;
+  Divisor group_count;
+  Divisor pitch;
+  int patch_area;
+
+  [[nodiscard]] Grid grid() const {
+    const Index blocks =
+        Index{tiles_across.value()} * tiles_down.value() * filter_tiles.value() * groups * batch;
+    return {dim3(blocks), dim3(kTile, kTile), static_cast<std::size_t>(tile_shared_bytes(*this))};
+  }
+};
 
 template <int kFilters>
 class HaloTile {
@@ -48,17 +72,17 @@ class HaloTile {
     float of_filter[kFilters];
   };
 
-  __device__ explicit HaloTile(const Layer& layer) : layer_(layer) {
-    unsigned rest = blockIdx.x;
-    const auto next_digit = [&rest](unsigned base) {
-      const unsigned digit = rest % base;
-      rest /= base;
-      return static_cast<int>(digit);
+  __device__ explicit HaloTile(const TiledLayer& layer) : layer_(layer) {
+    int rest = blockIdx.x;
+    const auto next_digit = [&rest](const Divisor& base) {
+      const int digit = rest % base;
+      rest = rest / base;
+      return digit;
     };
-    first_column_ = next_digit(ceil_div(layer.out.width, kTile)) * kTile;
-    first_row_ = next_digit(ceil_div(layer.out.height, kTile)) * kTile;
-    const int filter_in_group = next_digit(ceil_div(layer.group_filters, kFilters)) * kFilters;
-    group_ = next_digit(layer.groups);
+    first_column_ = next_digit(layer.tiles_across) * kTile;
+    first_row_ = next_digit(layer.tiles_down) * kTile;
+    const int filter_in_group = next_digit(layer.filter_tiles) * kFilters;
+    group_ = next_digit(layer.group_count);
     sample_ = rest;
     first_filter_ = group_ * layer.group_filters + filter_in_group;
     filters_left_ = layer.group_filters - filter_in_group;
@@ -67,15 +91,15 @@ class HaloTile {
   // Copies one channel's patch, with zeros for the padding, and its taps to shared memory.
   __device__ void stage(int channel) const {
     const float* plane = layer_.group_input(sample_, group_) + channel * layer_.image.area();
-    const int height = patch_height(layer_);
-    for (int y = threadIdx.y; y < height; y += kTile) {
-      for (int x = threadIdx.x; x < pitch(); x += kTile) {
-        patch()[y * pitch() + x] =
-            layer_.pixel_or_zero(plane, layer_.top(first_row_) + y, layer_.left(first_column_) + x);
-      }
+    const int thread = threadIdx.y * kTile + threadIdx.x;
+#pragma unroll 1
+    for (int i = thread; i < layer_.patch_area; i += kTileThreads) {
+      patch()[i] = layer_.pixel_or_zero(plane, layer_.top(first_row_) + i / layer_.pitch,
+                                        layer_.left(first_column_) + i % layer_.pitch);
     }
     const int area = layer_.filter.area();
-    for (int i = threadIdx.y * kTile + threadIdx.x; i < area * kFilters; i += kTileThreads) {
+#pragma unroll 1
+    for (unsigned i = thread; i < 1U * area * kFilters; i += kTileThreads) {
       const int tap = i / kFilters;
       const int filter = i % kFilters;
       const Index source = Index{first_filter_ + filter} * layer_.terms + channel * area + tap;
@@ -84,7 +108,7 @@ class HaloTile {
   }
 
   __device__ Tap* taps() const { return dynamic_shared<Tap>(); }
-  __device__ int pitch() const { return patch_width(layer_); }
+  __device__ int pitch() const { return layer_.pitch.value(); }
 
   // The top left corner of this thread's window in the patch.
   __device__ const float* window() const {
@@ -109,7 +133,7 @@ class HaloTile {
     return dynamic_shared<float>() + layer_.filter.height * layer_.filter.width * kFilters;
   }
 
-  const Layer& layer_;
+  const TiledLayer& layer_;
   int sample_;
   int group_;
   int first_filter_;

@@ -79,8 +79,8 @@ struct SplitPlan {
     constexpr int kTensorCyclesPerFilter = 6;  // three products of 64 x 1 x kStepTerms
     constexpr int kGatherCycles = 300;
     constexpr int kStepsToFinishJob = 1;
-    constexpr int kCyclesToStartAdding = 6000;
-    constexpr int kFloatsAddedPerCycle = 500;
+    constexpr int kCyclesToStartAdding = 8000;
+    constexpr int kFloatsAddedPerCycle = 250;
     const int step = tile.warpgroups * (tile.filters * kTensorCyclesPerFilter + kGatherCycles);
     const Index adding = kCyclesToStartAdding + slices * layer.outputs / kFloatsAddedPerCycle;
     return ceil_div(jobs, multiprocessors) * (slice_steps + kStepsToFinishJob) * step +

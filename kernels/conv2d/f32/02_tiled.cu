@@ -10,7 +10,7 @@ namespace rungs::conv2d::f32 {
 namespace {
 
 template <int kFilters>
-__global__ void __launch_bounds__(kTileThreads) tiled(Layer layer) {
+__global__ void __launch_bounds__(kTileThreads) tiled(TiledLayer layer) {
   const HaloTile<kFilters> tile(layer);
   float sums[kFilters] = {};
   for (int channel = 0; channel < layer.group_channels; ++channel) {
@@ -34,9 +34,9 @@ __global__ void __launch_bounds__(kTileThreads) tiled(Layer layer) {
 }
 
 void launch(const Args& args, Stream stream) {
-  const Layer layer(args);
-  launch_kernel(filters_per_tile(layer) == 1 ? tiled<1> : tiled<kManyFilters>, tile_grid(layer),
-                stream, layer);
+  const TiledLayer layer(args);
+  launch_kernel(filters_per_tile(layer) == 1 ? tiled<1> : tiled<kManyFilters>, layer.grid(), stream,
+                layer);
 }
 
 }  // namespace

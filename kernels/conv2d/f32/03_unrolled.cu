@@ -9,7 +9,7 @@ namespace rungs::conv2d::f32 {
 namespace {
 
 template <int kHeight, int kWidth, int kFilters>
-__global__ void __launch_bounds__(kTileThreads, 2) unrolled(Layer layer) {
+__global__ void __launch_bounds__(kTileThreads) unrolled(TiledLayer layer) {
   const HaloTile<kFilters> tile(layer);
   float sums[kFilters] = {};
   for (int channel = 0; channel < layer.group_channels; ++channel) {
@@ -18,10 +18,10 @@ __global__ void __launch_bounds__(kTileThreads, 2) unrolled(Layer layer) {
 
 #pragma unroll
     for (int row = 0; row < kHeight; ++row) {
-      const float* pixels = tile.window() + row * layer.dilation.height * tile.pitch();
+      const float* pixels = tile.window() + row * tile.pitch();
 #pragma unroll
       for (int column = 0; column < kWidth; ++column) {
-        const float pixel = pixels[column * layer.dilation.width];
+        const float pixel = pixels[column];
         const auto tap = tile.taps()[row * kWidth + column];
 #pragma unroll
         for (int filter = 0; filter < kFilters; ++filter) {
@@ -34,11 +34,11 @@ __global__ void __launch_bounds__(kTileThreads, 2) unrolled(Layer layer) {
   tile.store(sums);
 }
 
-using Kernel = void (*)(Layer);
+using Kernel = void (*)(TiledLayer);
 
 template <int kHeight, int kWidth>
 Kernel kernel_if_filter_is(const Shape& shape) {
-  if (shape.filter != Extent{kHeight, kWidth}) return nullptr;
+  if (shape.filter != Extent{kHeight, kWidth} || shape.dilation != Extent{1, 1}) return nullptr;
   return filters_per_tile(shape) == 1 ? unrolled<kHeight, kWidth, 1>
                                       : unrolled<kHeight, kWidth, kManyFilters>;
 }
@@ -53,13 +53,14 @@ Kernel kernel_for(const Shape& shape) {
 }
 
 const char* declines(const Args& args) {
-  if (!kernel_for(args.shape)) return "it is compiled for 1x1, 3x3, 5x5, 7x7, 1x7 and 7x1 filters";
+  if (!kernel_for(args.shape))
+    return "it is compiled for undilated 1x1, 3x3, 5x5, 7x7, 1x7 and 7x1 filters";
   return declines_large_patches(args);
 }
 
 void launch(const Args& args, Stream stream) {
-  const Layer layer(args);
-  launch_kernel(kernel_for(layer), tile_grid(layer), stream, layer);
+  const TiledLayer layer(args);
+  launch_kernel(kernel_for(layer), layer.grid(), stream, layer);
 }
 
 }  // namespace

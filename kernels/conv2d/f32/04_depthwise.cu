@@ -14,6 +14,8 @@ namespace rungs::conv2d::f32 {
 namespace {
 
 constexpr int kThreads = 128;
+// Asking for no more blocks than this leaves the compiler the registers to start every load early.
+constexpr int kBlocks = 8;
 constexpr int kVector = 4;
 
 // Fills `pixels` from column `left` on. With vectors, the padding is kHalo and `left + kHalo` is a
@@ -51,7 +53,7 @@ struct Strips {
 
 // A thread computes kRows x kColumns outputs.
 template <int kFilter, int kStride, int kRows, int kColumns>
-__global__ void __launch_bounds__(kThreads) depthwise(Layer layer, Strips strips) {
+__global__ void __launch_bounds__(kThreads, kBlocks) depthwise(Layer layer, Strips strips) {
   const int strip = blockIdx.x * kThreads + threadIdx.x;
   if (strip >= strips.count) return;
   const int column = strip % strips.across * kColumns;
