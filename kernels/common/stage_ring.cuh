@@ -42,12 +42,12 @@ class StageRing {
     empty_[turn % kStages].arrive_at(rank);
   }
 
-  // Producer. The first lap asks for the phase before the first, and so does not wait.
+ private:
+  // The first lap asks for the phase before the first, and so does not wait.
   __device__ void wait_until_free(unsigned turn) {
     empty_[turn % kStages].wait((turn / kStages + 1) % 2);
   }
 
- private:
   Mbarrier full_[kStages];
   Mbarrier empty_[kStages];
 };

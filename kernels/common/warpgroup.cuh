@@ -27,11 +27,6 @@ __device__ inline void named_barrier_sync(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
-// Counts towards that barrier without waiting for it.
-__device__ inline void named_barrier_arrive(int id, int threads) {
-  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
-}
-
 // A whole warpgroup shrinks or grows to `Count` registers a thread, a multiple of 8. The kernel
 // needs __launch_bounds__(threads, 1), and each job must be one branch of a single if/else.
 template <int Count>

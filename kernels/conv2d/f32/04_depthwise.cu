@@ -14,8 +14,6 @@ namespace rungs::conv2d::f32 {
 namespace {
 
 constexpr int kThreads = 128;
-// Asking for no more blocks than this leaves the compiler the registers to start every load early.
-constexpr int kBlocks = 8;
 constexpr int kVector = 4;
 
 // Fills `pixels` from column `left` on. With vectors, the padding is kHalo and `left + kHalo` is a
@@ -51,9 +49,11 @@ struct Strips {
   Divisor group_filters;
 };
 
-// A thread computes kRows x kColumns outputs.
+// A thread computes kRows x kColumns outputs. Left to choose (0), the compiler gives a 3x3 filter
+// too few registers to start all its loads at once.
 template <int kFilter, int kStride, int kRows, int kColumns>
-__global__ void __launch_bounds__(kThreads, kBlocks) depthwise(Layer layer, Strips strips) {
+__global__ void __launch_bounds__(kThreads, kFilter == 3 ? 8 : 0)
+    depthwise(Layer layer, Strips strips) {
   const int strip = blockIdx.x * kThreads + threadIdx.x;
   if (strip >= strips.count) return;
   const int column = strip % strips.across * kColumns;
