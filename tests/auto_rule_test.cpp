@@ -60,6 +60,14 @@ TEST(AutoRule, GivesLargeProductsTheLargestTile) {
   }
 }
 
+TEST(AutoRule, RemembersAChoiceOnlyForTheSameShapeAndCard) {
+  const Shape shape{2048, 2048, 2048, 2, 2};
+  const Tile first = choose_hopper_plan(shape, kMultiprocessors).tile;
+  EXPECT_NE(choose_hopper_plan(shape, 4 * kMultiprocessors).tile, first);
+  EXPECT_NE(choose_hopper_plan({2048, 16, 2048, 2, 2}, kMultiprocessors).tile, first);
+  EXPECT_EQ(choose_hopper_plan(shape, kMultiprocessors).tile, first);
+}
+
 TEST(AutoRule, FillsTheCardWhenTheResultIsSmall) {
   for (const Shape shape : {Shape{512, 8, 500000, 2, 2}, Shape{256, 256, 65536, 2, 2},
                             Shape{16, 2048, 16384, 2, 2}, Shape{1024, 1024, 1024, 2, 2}}) {

@@ -14,6 +14,8 @@ constexpr int kLineBytes = 128;
 struct Side {
   bool k_major = true;
   double straddling = 0;  // the share of its lines that touch two lines of the cache
+
+  constexpr bool operator==(const Side&) const = default;
 };
 
 // The product as the kernel sees it: rows x columns sums of `depth` terms.
@@ -27,6 +29,7 @@ struct Shape {
   Side right{};
 
   constexpr int steps() const { return ceil_div(depth, kLineBytes / in_bytes); }
+  constexpr bool operator==(const Shape&) const = default;
 };
 
 struct Tile {

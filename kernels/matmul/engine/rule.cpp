@@ -1,5 +1,6 @@
 #include "matmul/engine/rule.hpp"
 
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -15,27 +16,29 @@ constexpr double kLargestTile = 128 * 256;
 constexpr int kFewestStages = 3;
 
 // Of one step along K.
-constexpr double kMultiply = 0.44;        // for each size
-constexpr double kPowerSlowdown = 0.453;  // what a busy card adds to that, as a share
-constexpr double kPromoteWidest = 1.3;    // E4M3's factors on it
-constexpr double kPromote = 0.841;
-constexpr double kShortestStep = 0.15;
-constexpr double kIssueLine = 0.000275;    // for each line that a block asks TMA for
-constexpr double kIssueStraddling = 5.94;  // further lines that a straddling one counts as
-constexpr double kReceiveLine = 0.00133;
-constexpr double kL2Line = 4.05e-6;  // for each line that any block asks for
-constexpr double kL2Straddling = 2.55;
-constexpr double kL2Delivery = 1.79;  // further lines that each delivery counts as
+constexpr double kMultiply = 0.438;       // for each size
+constexpr double kPowerSlowdown = 0.315;  // what a busy card adds to that, as a share
+constexpr double kPromote = 1.22;         // E4M3's factor on it
+constexpr double kShortestStep = 0.136;
+constexpr double kIssueLine = 0.00156;      // for each line that a block asks TMA for
+constexpr double kIssueStraddling = 0.495;  // further lines that a straddling one counts as
+constexpr double kReceiveLine = 0.00114;
+constexpr double kL2Line = 2.91e-6;  // for each line that any block asks for
+constexpr double kL2Straddling = 4.31;
+constexpr double kL2Delivery = 2.54;  // further lines that each delivery counts as
 
 // Of a job, and of the whole product.
-constexpr double kJob = 0.346;
-constexpr double kStoreAtOnce = 0.757;  // for each size, where the stores cannot be deferred
-constexpr double kStoreLast = 1.35;     // for each size of 16-bit results
-constexpr double kFillLine = 0.00236;   // for each line of the first stage
-constexpr double kShare = 0.549;
-constexpr double kSecondBlock = 0.258;
-constexpr double kReadBytesPerUs = 3.09e6;
-constexpr double kWrittenBytesPerUs = 2.56e6;
+constexpr double kJob = 0.461;
+constexpr double kStoreAtOnce = 0.983;  // for each size, where the stores cannot be deferred
+constexpr double kStoreLast = 0.833;    // for each size of 16-bit results
+constexpr double kFillLine = 0.00483;   // for each line of the first stage
+constexpr double kShare = 1.16;
+constexpr double kSecondBlock = 0.872;
+constexpr double kReadBytesPerUs = 3.29e6;
+// What reading an operand from several areas adds, as a share. Less if their jobs are neighbours.
+constexpr double kReadApart = 0.168;
+constexpr double kReadTogether = 0.0972;
+constexpr double kWrittenBytesPerUs = 2.75e6;
 constexpr double kBytesLeftInL2 = 8e6;
 
 struct MergeCost {
@@ -43,9 +46,9 @@ struct MergeCost {
   double each_size;
   double each_split;
 };
-constexpr MergeCost kClusterMerge{0.837, 4, 0.00602};
-constexpr MergeCost kWorkspaceMerge{2.13, 1.71, 0.0258};
-constexpr double kWorkspaceTraffic = 0.0322;  // for each size of all the parts
+constexpr MergeCost kClusterMerge{0.106, 7.56, 0.0276};
+constexpr MergeCost kWorkspaceMerge{2.33, 1.75, 0.0635};
+constexpr double kWorkspaceTraffic = 0.0268;  // for each size of all the parts
 
 // A little more than the largest: work that overlaps still gets in its own way.
 template <class... Times>
@@ -109,7 +112,7 @@ class Estimate {
     const int per_sm = jobs / count > wave(1) ? 2 : 1;
     const double busy = blocks * used_size() / (multiprocessors_ * per_sm * size());
     double multiply = size() * kMultiply * (1 + kPowerSlowdown * busy);
-    if (shape_.in_bytes == 1) multiply *= plan_.tile == kTiles[0] ? kPromoteWidest : kPromote;
+    if (shape_.in_bytes == 1) multiply *= kPromote;
     const double step = overlapped(per_sm * multiply, kShortestStep,
                                    per_sm * kIssueLine * (left_.issued + right_.issued),
                                    per_sm * kReceiveLine * (left_.received + right_.received),
@@ -119,8 +122,13 @@ class Estimate {
 
   double memory() const {
     const double rows = shape_.rows;
-    const double read = (rows + shape_.columns) * shape_.steps() * kLineBytes;
-    const double written = rows * shape_.columns * shape_.out_bytes - kBytesLeftInL2;
+    const double columns = shape_.columns;
+    double lines = rows + columns;
+    if (columns > plan_.area().columns) lines += rows * kReadApart;
+    if (rows > plan_.area().rows)
+      lines += columns * (plan_.splits > 1 ? kReadApart : kReadTogether);
+    const double read = lines * shape_.steps() * kLineBytes;
+    const double written = rows * columns * shape_.out_bytes - kBytesLeftInL2;
     return read / kReadBytesPerUs + std::max(0.0, written) / kWrittenBytesPerUs;
   }
 
@@ -213,7 +221,20 @@ class Search {
 }  // namespace
 
 Plan choose_hopper_plan(const Shape& shape, int multiprocessors) {
-  return Search(shape, multiprocessors).run();
+  // A search takes longer than a small product does, and programs repeat a few shapes.
+  struct Choice {
+    Shape shape;
+    int multiprocessors;
+    Plan plan;
+  };
+  thread_local std::array<Choice, 32> recent{};
+  thread_local std::size_t searches = 0;
+  for (const Choice& choice : recent) {
+    if (choice.shape == shape && choice.multiprocessors == multiprocessors) return choice.plan;
+  }
+  const Plan plan = Search(shape, multiprocessors).run();
+  recent[searches++ % recent.size()] = {shape, multiprocessors, plan};
+  return plan;
 }
 
 Plan choose_portable_plan(const Shape& shape, int multiprocessors) {
