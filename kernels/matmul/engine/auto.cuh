@@ -48,32 +48,34 @@ class Auto {
   }
 
   static constexpr Config<Args> portable_config() {
-    return {
-        "portable",
-        {.launch = [](const Args& args,
-                      Stream stream) { Portable<Type>::launch(args, portable_plan(args), stream); },
-         .declines = declines,
-         .workspace_bytes =
-             [](const Args& args) {
-               return Portable<Type>::workspace_bytes(args, portable_plan(args));
-             }}};
+    return {"portable", rungs::Rung<Args>{
+                            .launch =
+                                [](const Args& args, Stream stream) {
+                                  Portable<Type>::launch(args, portable_plan(args), stream);
+                                },
+                            .declines = declines,
+                            .workspace_bytes =
+                                [](const Args& args) {
+                                  return Portable<Type>::workspace_bytes(args, portable_plan(args));
+                                }}};
   }
 
   template <std::size_t kIndex>
   static constexpr Config<Args> hopper_config() {
     return {kNamedPlans[kIndex].name,
-            {.launch =
-                 [](const Args& args, Stream stream) {
-                   Hopper<Type>::launch(args, named_plan(kIndex, args), stream);
-                 },
-             .declines =
-                 [](const Args& args) {
-                   return on_hopper() ? declines(args) : "needs compute capability 9.0";
-                 },
-             .workspace_bytes =
-                 [](const Args& args) {
-                   return Hopper<Type>::workspace_bytes(args, named_plan(kIndex, args));
-                 }}};
+            rungs::Rung<Args>{
+                .launch =
+                    [](const Args& args, Stream stream) {
+                      Hopper<Type>::launch(args, named_plan(kIndex, args), stream);
+                    },
+                .declines =
+                    [](const Args& args) {
+                      return on_hopper() ? declines(args) : "needs compute capability 9.0";
+                    },
+                .workspace_bytes =
+                    [](const Args& args) {
+                      return Hopper<Type>::workspace_bytes(args, named_plan(kIndex, args));
+                    }}};
   }
 
   static Plan named_plan(std::size_t index, const Args& args) {

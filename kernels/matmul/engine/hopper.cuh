@@ -72,7 +72,7 @@ CUtensorMap make_map(const Operand<In>& operand, int depth, Feed feed) {
   // Along K, a row's next line is the next step's.
   return make_tensor_map(operand.data, size, operand.leading, {feed.box_lines, feed.box_width},
                          Swizzle::bytes128,
-                         {.rounds_to_tf32 = true, .fetches_256_bytes = operand.k_major});
+                         LoadOptions{.rounds_to_tf32 = true, .fetches_256_bytes = operand.k_major});
 }
 
 // TMA stores whole chunks of 16 bytes, even past the end of a row.
