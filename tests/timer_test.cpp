@@ -92,9 +92,9 @@ class SteadyCard : public Timer {
 };
 
 TEST(Energy, IsRecordedUnderSustainedLoadOnly) {
-  EXPECT_THAT(SteadyCard({.sustained = true}).repetition({}, 200).energy_j,
+  EXPECT_THAT(SteadyCard(Timing{.sustained = true}).repetition({}, 200).energy_j,
               testing::Optional(testing::DoubleEq(0.1)));
-  EXPECT_EQ(SteadyCard({}).repetition({}, 200).energy_j, std::nullopt);
+  EXPECT_EQ(SteadyCard(Timing{}).repetition({}, 200).energy_j, std::nullopt);
 }
 
 Ladder idle_ladder() {
