@@ -93,7 +93,9 @@ __global__ void __launch_bounds__(kThreads, kFilter == 3 ? 8 : 0)
   for (int row = 0; row < kRows; ++row, output += layer.out.width) {
     if (first_row + row >= layer.out.height) continue;
     if constexpr (kColumns == kVector) {
-      *reinterpret_cast<float4*>(output) = {sums[row][0], sums[row][1], sums[row][2], sums[row][3]};
+      // A streaming store: nothing here reads the output again.
+      __stcs(reinterpret_cast<float4*>(output),
+             float4{sums[row][0], sums[row][1], sums[row][2], sums[row][3]});
     } else {
       *output = sums[row][0];
     }
