@@ -14,10 +14,10 @@ class Auto {
 
  public:
   static constexpr Rung<Args> rung() {
-    return {.launch = launch,
-            .declines = declines,
-            .workspace_bytes = workspace_bytes,
-            .configs = configs};
+    return Rung<Args>{.launch = launch,
+                      .declines = declines,
+                      .workspace_bytes = workspace_bytes,
+                      .configs = configs};
   }
 
  private:

@@ -45,9 +45,8 @@ __device__ __forceinline__ void multiply(float (&sums)[kCount], Pipeline& pipeli
   const Slices<kLeft> left(pipeline.memory + layout.left, layout.bytes);
   const Slices<kRight> right(pipeline.memory + layout.right, layout.bytes);
   int previous = -1;
-  __builtin_assume(steps > 0);  // a path around the loop would make the compiler serialise it
 #pragma unroll 1
-  while (steps-- > 0) {
+  do {  // a path around the loop would make the compiler serialise it
     pipeline.wait_until_full();
     wgmma_fence();
 #pragma unroll
@@ -60,8 +59,8 @@ __device__ __forceinline__ void multiply(float (&sums)[kCount], Pipeline& pipeli
     pipeline.release(previous, previous >= 0);
     previous = pipeline.stage;
     pipeline.advance();
-    meanwhile(steps);
-  }
+    meanwhile(--steps);
+  } while (steps > 0);
   wgmma_wait<0>();
   pin_registers(sums);
   pipeline.release(previous);
@@ -76,9 +75,9 @@ __device__ __forceinline__ void multiply_gathered(float (&sums)[kCount], Pipelin
   const unsigned near = layout.left + gathered_offset(row, threadIdx.x % 4);
   const unsigned far = layout.left + gathered_offset(row, threadIdx.x % 4 + 4);
   const Slices<Major::k> right(pipeline.memory + layout.right, layout.bytes);
-  __builtin_assume(steps > 0);
+  int step = 0;
 #pragma unroll 1
-  for (int step = 0; step < steps; ++step) {
+  do {
     const unsigned char* stage = pipeline.memory + pipeline.stage * layout.bytes;
     pipeline.wait_until_full();
     std::uint32_t left[kSlices][4];
@@ -100,7 +99,7 @@ __device__ __forceinline__ void multiply_gathered(float (&sums)[kCount], Pipelin
     wgmma_wait<0>();
     pipeline.release(pipeline.stage);
     pipeline.advance();
-  }
+  } while (++step < steps);
   pin_registers(sums);
 }
 
