@@ -26,9 +26,17 @@ Plan fixed_plan(const Args& /*args*/) {
 }
 
 template <Plan (*plan)(const Args&)>
-constexpr Rung kFollowing{
-    .launch = [](const Args& args, Stream stream) { split::run(plan(args), args, stream); },
-    .workspace_bytes = [](const Args& args) { return split::workspace_bytes(plan(args), args); }};
+void launch(const Args& args, Stream stream) {
+  split::run(plan(args), args, stream);
+}
+
+template <Plan (*plan)(const Args&)>
+std::size_t workspace_bytes(const Args& args) {
+  return split::workspace_bytes(plan(args), args);
+}
+
+template <Plan (*plan)(const Args&)>
+constexpr Rung kFollowing{launch<plan>, nullptr, workspace_bytes<plan>};
 
 #define RUNGS_PLAN(METHOD, ROWS, COLUMNS, SHARING) \
   {#METHOD "_" #ROWS "x" #COLUMNS "_" #SHARING,    \
@@ -46,8 +54,8 @@ std::span<const Config<Args>> configs() {
 
 }  // namespace
 
-extern const Rung split_rung{.launch = kFollowing<chosen_plan>.launch,
-                             .workspace_bytes = kFollowing<chosen_plan>.workspace_bytes,
+extern const Rung split_rung{.launch = launch<chosen_plan>,
+                             .workspace_bytes = workspace_bytes<chosen_plan>,
                              .configs = configs};
 
 }  // namespace rungs::matmul::f32
