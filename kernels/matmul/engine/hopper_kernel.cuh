@@ -99,7 +99,11 @@ class Block {
 
     do {
       const bool last = index_ + p_.schedule.workers >= p_.schedule.jobs;
+#if __CUDACC_VER_MAJOR__ < 13
+      Sums sums{};  // never read, but older compilers serialise wgmma on undefined registers
+#else
       Sums sums;
+#endif
       multiply_job(sums, warp / 4, job_.steps, last, staged);
 
       const int top = job_.corner.row + down_ * kRows + warp / 4 * 64;
