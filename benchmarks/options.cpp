@@ -89,7 +89,9 @@ class Parser {
       timing.launches = 1;
     }
     Selection& selection = options_.selection;
-    if (selection.suite == "edge" || selection.suite == "small") selection.check_only = true;
+    for (const char* untimed : {"edge", "small", "race"}) {
+      if (selection.suite == untimed) selection.check_only = true;
+    }
 
     options_.other_flags = app_.remaining();
     if (!options_.out.empty()) pass_on("out", options_.out);

@@ -30,6 +30,19 @@ Shapes llm_shapes() {
   return shapes;
 }
 
+// Racecheck is far slower than the other sanitizers, so the families with many kernels get few
+// shapes.
+Shapes race_shapes(const Family& family, Processor processor, std::uint64_t seed) {
+  if (processor == Processor::cpu) return {};
+  if (family.name == "matmul") return {"35x79x19", "136x72x592_beta1"};
+  if (family.name == "softmax") return {"33x31_offset1", "3x4099", "2x50257"};
+  if (family.name == "conv2d") {
+    return {"2x3x17x15_k9_f3x3_s1x1_p1x1_d1x1_g1", "1x40x6x7_k20_f3x3_s1x1_p1x1_d1x1_g1",
+            "2x3x9x12_k3_f3x3_s1x1_p1x1_d1x1_g3"};
+  }
+  return small_test_shapes(family, seed);
+}
+
 bool any_rung(const Ladder& /*ladder*/, const Contender& /*rung*/) { return true; }
 
 bool is_ours(const Ladder& /*ladder*/, const Contender& rung) {
@@ -79,6 +92,8 @@ const std::vector<Suite>& suites() {
        [](const Family& family, Processor processor, std::uint64_t seed) {
          return processor == Processor::gpu ? small_test_shapes(family, seed) : Shapes{};
        },
+       is_ours},
+      {"race", "the same on a few shapes that go round every pipeline, for racecheck", race_shapes,
        is_ours},
   };
   return all;

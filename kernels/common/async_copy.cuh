@@ -6,7 +6,8 @@
 namespace rungs {
 
 // Starts copying kBytes. Only the first `valid_bytes` are read, and the rest arrive as zeros, which
-// pads a ragged edge. Both pointers are aligned to kBytes.
+// pads a ragged edge. Both pointers are aligned to kBytes. memcheck wants all kBytes of the source
+// to lie in its allocation even so.
 template <int kBytes>
 __device__ void copy_async(void* shared, const void* global, int valid_bytes = kBytes) {
   static_assert(kBytes == 4 || kBytes == 8 || kBytes == 16);

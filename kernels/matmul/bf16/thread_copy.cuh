@@ -79,24 +79,26 @@ __device__ void copy_tile(Tile& tile, const Window& from) {
 // The tile is complete after commit_copies, wait_for_copies and a barrier.
 template <int kThreads, class Tile>
 __device__ void start_copying_tile(Tile& tile, const Window& from) {
-  if (!from.has_aligned_rows()) {
+  // A chunk is copied whole or not at all: half of one could reach past the operand's end.
+  const bool ends_mid_chunk = from.columns < Tile::kColumns && from.columns % kChunk != 0;
+  if (!from.has_aligned_rows() || ends_mid_chunk) {
     copy_elements<kThreads>(tile, from);
     return;
   }
   using Chunks = ChunksOfThread<kThreads, Tile>;
-  const auto copy_chunks = [&](auto bytes_in_row) {
+  const auto copy_chunks = [&](auto is_inside) {
     const Element* source = from.at(Chunks::row(0), Chunks::column());
 #pragma unroll
     for (int i = 0; i < Chunks::kCount; ++i, source += Chunks::kRowStep * from.stride) {
-      copy_async<16>(tile.at(Chunks::row(i), Chunks::column()), source,
-                     bytes_in_row(Chunks::row(i)));
+      const bool inside = is_inside(Chunks::row(i));
+      copy_async<16>(tile.at(Chunks::row(i), Chunks::column()), inside ? source : from.corner,
+                     inside ? 16 : 0);
     }
   };
   if (from.rows >= Tile::kRows && from.columns >= Tile::kColumns) {
-    copy_chunks([](int) { return 16; });
+    copy_chunks([](int) { return true; });
   } else {
-    const int bytes = min(max(from.columns - Chunks::column(), 0), kChunk) * sizeof(Element);
-    copy_chunks([&](int row) { return row < from.rows ? bytes : 0; });
+    copy_chunks([&](int row) { return row < from.rows && Chunks::column() < from.columns; });
   }
 }
 
