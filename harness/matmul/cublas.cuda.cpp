@@ -73,7 +73,8 @@ struct Product {
 
   template <class Value>
   void set(cublasLtMatmulDescAttributes_t attribute, Value value) {
-    expect(cublasLtMatmulDescSetAttribute(&description, attribute, &value, sizeof(Value)));
+    const auto* bytes = static_cast<const void*>(&value);
+    expect(cublasLtMatmulDescSetAttribute(&description, attribute, bytes, sizeof(Value)));
   }
 
   matmul::Arguments<Untyped> args;
