@@ -8,7 +8,7 @@ export RUNGS_BENCH := $(abspath $(BENCH))
 
 .DEFAULT_GOAL := help
 .PHONY: help configure build build-tests bench list tune run-all test test-all sanitize lint \
-        format check clean
+        lint-cpp format check clean
 
 help: ## show this list
 	@awk -F ':.*## ' 'NF == 2 { sub("%", "NAME", $$1); printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -60,8 +60,10 @@ sanitize: build ## run memcheck, racecheck, initcheck and synccheck on every GPU
 SOURCES = $(shell find kernels harness benchmarks tests examples tools -name '*.cu' -o -name '*.cuh' \
                        -o -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
-lint: configure lint-python ## check format, lint and types
-	@scripts/install-packages lint
+lint: lint-python lint-cpp ## check format, lint and types
+
+lint-cpp:
+	@scripts/install-packages build lint
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	scripts/tidy
 

@@ -11,6 +11,7 @@ namespace {
 __global__ void spinning(unsigned long long length_ns) {
   unsigned long long start = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  // NOLINTNEXTLINE(bugprone-infinite-loop): the assembly below advances `now`
   for (unsigned long long now = start; now - start < length_ns;) {
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   }
