@@ -11,7 +11,7 @@ export RUNGS_BENCH := $(abspath $(BENCH))
         lint-cpp format check clean
 
 help: ## show this list
-	@awk -F ':.*## ' 'NF == 2 { sub("%", "NAME", $$1); printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { sub("%", "NAME", $$1); printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 configure:
 	@scripts/install-packages build
