@@ -11,6 +11,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "rungs/harness/tensor.hpp"
+
 namespace rungs::bench {
 namespace {
 
@@ -22,23 +24,26 @@ constexpr const char* kJournalVariable = "RUNGS_JOURNAL";
 int journal_fd = -1;
 char** arguments = nullptr;
 // Made in advance, since a signal handler may not allocate.
-std::string fatal_record;
+std::string fatal_record;  // empty if the program must end instead of restarting
+std::string blame;         // how its last line then starts
 std::string timeout_message;
 
 void put(int fd, std::string_view text) {
   if (write(fd, text.data(), text.size()) != std::ssize(text)) _exit(1);
 }
 
+void put_line(int fd, std::string_view start, std::string_view message) {
+  for (const std::string_view part : {start, message, {"\n"}}) put(fd, part);
+}
+
 [[noreturn]] void restart(std::string_view message) {
-  if (fatal_record.empty()) {
-    for (const std::string_view part : {{"rungs_bench: outside any rung, "}, message, {"\n"}}) {
-      put(STDERR_FILENO, part);
-    }
-    _exit(1);
-  }
-  for (const std::string_view part : {{fatal_record}, message, {"\n"}}) put(journal_fd, part);
   alarm(0);
-  execv("/proc/self/exe", arguments);
+  if (fatal_record.empty()) {
+    put_line(STDERR_FILENO, blame, message);
+  } else {
+    put_line(journal_fd, fatal_record, message);
+    execv("/proc/self/exe", arguments);
+  }
   _exit(1);
 }
 
@@ -98,6 +103,7 @@ Journal open_journal(char** argv) {
   const char* inherited = std::getenv(kJournalVariable);
   journal_fd = inherited ? std::atoi(inherited) : memfd_create("rungs-journal", 0);
   setenv(kJournalVariable, std::to_string(journal_fd).c_str(), 1);
+  watch(nullptr, 0);
   catch_crashes();
 
   Journal journal{.resumed = inherited != nullptr};
@@ -132,8 +138,13 @@ void record_finished(const std::string& name, const Outcome& outcome) {
 void watch(const harness::Case* subject, int seconds) {
   alarm(0);
   fatal_record.clear();
+  blame = isatty(STDERR_FILENO) != 0 ? "\n" : "";  // a terminal shows an unfinished progress line
+  blame += subject ? subject->name() + ": error: " : "rungs_bench: outside any rung, ";
   if (!subject) return;
-  fatal_record = (std::ostringstream() << "fatal " << std::quoted(subject->name()) << ' ').str();
+  // compute-sanitizer hangs if the program restarts.
+  if (!harness::under_sanitizer()) {
+    fatal_record = (std::ostringstream() << "fatal " << std::quoted(subject->name()) << ' ').str();
+  }
   timeout_message =
       fmt::format("timed out after {} s: an endless loop? (--timeout sets the limit)", seconds);
   alarm(seconds);

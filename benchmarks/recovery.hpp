@@ -2,6 +2,7 @@
 //
 // None of the three can be survived in the same process. So each outcome is written to a journal in
 // memory, and the program replaces itself with a new run that reads it and does only the rest.
+// Under a sanitizer it names the rung and ends instead.
 #pragma once
 
 #include <map>
@@ -27,7 +28,8 @@ void record_finished(const std::string& name, const harness::Outcome& outcome);
 // Names the case whose code runs from now on, or none, and gives it `seconds` (0: no limit).
 void watch(const harness::Case* subject, int seconds);
 
-// Blames the watched case, and starts the program again. Exits with 1 if no case is watched.
+// Blames the watched case, and starts the program again. Exits with 1 if no case is watched, or
+// under a sanitizer.
 [[noreturn]] void restart_after(const std::string& message);
 
 }  // namespace rungs::bench

@@ -54,7 +54,6 @@ std::vector<Outcome> run_group(Group group, const std::string& position, const O
   try {
     outcomes = run_cases(group, settings);
   } catch (const harness::GpuLost& fault) {
-    if (harness::under_sanitizer()) throw;  // compute-sanitizer hangs if the program restarts
     restart_after(fault.what());
   }
   watch(nullptr, 0);

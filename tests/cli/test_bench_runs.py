@@ -122,6 +122,29 @@ def test_a_broken_rung_is_named_and_the_others_still_run(bench, prefix, flaw, st
     assert [row["status"] for row in rows if row["name"] != broken] == ["ok"] * (3 * 2 * 2)
 
 
+@pytest.mark.parametrize("prefix", ["cpu_", ""], ids=["cpu", "gpu"])
+@pytest.mark.parametrize(
+    ("flaw", "cause"), [("faults", "memory access"), ("never_ends", "timed out after 2 s")]
+)
+def test_under_a_sanitizer_a_fatal_rung_is_named_and_ends_the_run(bench, prefix, flaw, cause):
+    gpu = not prefix
+    if gpu and bench("--require-gpu", "--list", gpu=True).returncode != 0:
+        pytest.skip("no GPU")
+    broken = f"matmul/f32/{prefix}flawed/24x20x16"
+    done = bench(
+        *["--shape=8x8x8", *QUICK, "--shape=9x9x9", "--timeout=2", "--check-only"],
+        f"--benchmark_filter={broken}|matmul/f32/{prefix}tiled/",
+        flaw=flaw,
+        gpu=gpu,
+        RUNGS_SANITIZER="1",
+    )
+    assert done.returncode == 1
+    last_line = done.stderr.splitlines()[-1]
+    assert last_line.startswith(f"{broken}: error: ")
+    assert cause in last_line
+    assert [row["name"] for row in bench.rows()] == [f"matmul/f32/{prefix}tiled/8x8x8"]
+
+
 def test_an_interrupted_run_keeps_its_finished_rows(bench):
     selection = "--benchmark_filter=cpu_tiled/24|cpu_flawed/9"
     with bench.start(*QUICK, "--shape=9x9x9", selection, flaw="never_ends") as process:

@@ -127,6 +127,21 @@ def test_the_sanitizer_sees_a_stray_read_that_changes_no_answer(attempt):
     assert attempt("clean.cpp", "", "", "--sanitize").status == 0
 
 
+def test_a_crash_under_the_sanitizer_gets_its_verdict(attempt):
+    outcome = attempt("my.cpp", ADD, "__builtin_abort();", "--sanitize")
+    assert outcome.status == 1
+    assert "Verdict: my.cpp failed at 1: crashed" in outcome.out
+
+
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+def test_a_fault_under_compute_sanitizer_gets_its_line_and_its_verdict(needs_gpu, attempt):
+    outcome = attempt("my.cu", ADD, "args.output[i + (Index{1} << 40)] = 0;", "--sanitize")
+    assert outcome.status == 1
+    report, _, verdict = outcome.out.partition("Verdict: my.cu")
+    assert "my.cu:" in report
+    assert verdict.startswith(" failed at 1: ")
+
+
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_the_profile_names_the_hot_line(attempt):
     outcome = attempt("my.cpp", "", "", "--profile")

@@ -21,6 +21,7 @@ GPU_SHAPES = 2  # of the family's default ones, so that a trial stays short
 CPU_SHAPES = 1
 REPETITIONS = 3
 SANITIZER_SLOWDOWN = 10
+SANITIZER_SETTINGS = {"RUNGS_SANITIZER": "1", "ASAN_OPTIONS": "detect_leaks=0"}
 
 
 @dataclass(frozen=True)
@@ -59,26 +60,35 @@ class Trial:
             shapes = shapes[: GPU_SHAPES if self.rung.on_gpu else CPU_SHAPES]
         return [name for name in names if name.rpartition("/")[2] in shapes]
 
-    def watch(self, command: list[str], environment: dict[str, str] | None = None) -> int:
-        """Runs the suite until the rung first fails: a hang on each shape would take minutes."""
+    def watch(self, command: list[str], sanitized: bool = False) -> int:
+        """Runs the suite until the rung first fails: a hang on each shape would take minutes.
+
+        A sanitized run is left to end by itself, as it does at a crash or a hang. Stopping the tool
+        in front of it could cut that tool's report short.
+        """
         failure = re.compile(rf"{self.rung.prefix}(\S+): (wrong|error): (.*)")
+        first_failure = None
         finished = False
         with subprocess.Popen(
             command,
             stderr=subprocess.PIPE,
             text=True,
             errors="replace",
-            env=environment,
+            env=os.environ | SANITIZER_SETTINGS if sanitized else None,
         ) as process:
             for line in process.stderr or ():
                 if found := failure.search(line):
-                    process.terminate()
-                    shape, status, message = found.groups()
-                    what = "is wrong" if status == "wrong" else "failed"
-                    raise RejectedError(f"{self.rung.path} {what} at {shape}: {message}")
-                finished = finished or line.startswith("Results: ")
-                if not line.startswith(("\n", "No GPU (", f"Results: {self.scratch}")):
+                    first_failure = first_failure or found
+                    if not sanitized:
+                        process.terminate()
+                        break
+                elif not line.startswith(("\n", "No GPU (", f"Results: {self.scratch}")):
                     sys.stderr.write(line)
+                finished = finished or line.startswith("Results: ")
+        if first_failure:
+            shape, status, message = first_failure.groups()
+            what = "is wrong" if status == "wrong" else "failed"
+            raise RejectedError(f"{self.rung.path} {what} at {shape}: {message}")
         if process.returncode == BAD_INPUT:
             raise BadInputError("the suite refused the run, as it says above")
         if process.returncode == 0 and not finished:
@@ -102,9 +112,8 @@ class Trial:
         wrappers = compute_sanitizers() if self.rung.on_gpu else {"ASan or UBSan": []}
         suite = "small" if self.rung.on_gpu else "edge"
         command = self.edge_command(suite, self.timeout * SANITIZER_SLOWDOWN)
-        environment = os.environ | {"RUNGS_SANITIZER": "1", "ASAN_OPTIONS": "detect_leaks=0"}
         for tool, wrapper in wrappers.items():
-            if self.watch([*wrapper, *command], environment) != 0:
+            if self.watch([*wrapper, *command], sanitized=True) != 0:
                 raise RejectedError(f"{tool} found a fault in {self.rung.path}, shown above.")
 
     def climb(self, benchmarks: list[str]) -> list[str]:
