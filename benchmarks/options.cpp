@@ -89,8 +89,8 @@ class Parser {
       timing.launches = 1;
     }
     Selection& selection = options_.selection;
-    for (const char* untimed : {"edge", "small", "race"}) {
-      if (selection.suite == untimed) selection.check_only = true;
+    for (const Suite& suite : suites()) {
+      if (suite.name == selection.suite && suite.check_only) selection.check_only = true;
     }
 
     options_.other_flags = app_.remaining();

@@ -30,17 +30,17 @@ Shapes llm_shapes() {
   return shapes;
 }
 
-// Racecheck is far slower than the other sanitizers, so the families with many kernels get few
-// shapes.
+Shapes edge_shapes(const Family& family, Processor /*processor*/, std::uint64_t seed) {
+  return test_shapes(family, seed);
+}
+
+Shapes small_shapes(const Family& family, Processor processor, std::uint64_t seed) {
+  return processor == Processor::gpu ? small_test_shapes(family, seed) : Shapes{};
+}
+
 Shapes race_shapes(const Family& family, Processor processor, std::uint64_t seed) {
-  if (processor == Processor::cpu) return {};
-  if (family.name == "matmul") return {"35x79x19", "136x72x592_beta1"};
-  if (family.name == "softmax") return {"33x31_offset1", "3x4099", "2x50257"};
-  if (family.name == "conv2d") {
-    return {"2x3x17x15_k9_f3x3_s1x1_p1x1_d1x1_g1", "1x40x6x7_k20_f3x3_s1x1_p1x1_d1x1_g1",
-            "2x3x9x12_k3_f3x3_s1x1_p1x1_d1x1_g3"};
-  }
-  return small_test_shapes(family, seed);
+  if (processor == Processor::gpu && !family.race_shapes.empty()) return family.race_shapes;
+  return small_shapes(family, processor, seed);
 }
 
 bool any_rung(const Ladder& /*ladder*/, const Contender& /*rung*/) { return true; }
@@ -83,18 +83,21 @@ const std::vector<Suite>& suites() {
        is_main_auto},
       {"llm", "matmul's auto on a language model's layers", matmul_shapes(llm_shapes()),
        is_main_auto},
-      {"edge", "the gate alone, for every rung, on awkward and random shapes",
-       [](const Family& family, Processor, std::uint64_t seed) {
-         return test_shapes(family, seed);
-       },
-       any_rung},
-      {"small", "the same on the GPU, on the shapes that are quick under a sanitizer",
-       [](const Family& family, Processor processor, std::uint64_t seed) {
-         return processor == Processor::gpu ? small_test_shapes(family, seed) : Shapes{};
-       },
-       is_ours},
-      {"race", "the same on a few shapes that go round every pipeline, for racecheck", race_shapes,
-       is_ours},
+      {.name = "edge",
+       .about = "the gate alone, for every rung, on awkward and random shapes",
+       .shapes = edge_shapes,
+       .names = any_rung,
+       .check_only = true},
+      {.name = "small",
+       .about = "the same on the GPU, on the shapes that are quick under a sanitizer",
+       .shapes = small_shapes,
+       .names = is_ours,
+       .check_only = true},
+      {.name = "race",
+       .about = "the same on a few shapes that go round every pipeline, for racecheck",
+       .shapes = race_shapes,
+       .names = is_ours,
+       .check_only = true},
   };
   return all;
 }

@@ -16,6 +16,7 @@ struct Suite {
       shapes;
   // The rungs that run there without a filter asking for them.
   std::function<bool(const harness::Ladder&, const harness::Contender&)> names;
+  bool check_only = false;  // it implies --check-only
 };
 
 const std::vector<Suite>& suites();

@@ -138,18 +138,21 @@ std::string shape_from_row(const NamedValues& row) {
 }  // namespace
 
 Family conv2d_family() {
-  return {.name = "conv2d",
-          .shape_form = fmt::format("{} (f, s, p, d: a size or HEIGHTxWIDTH), or {}",
-                                    Conv2dShape::kForm, Conv2dShape::kShortForm),
-          .canonical_shape = canonical_shape,
-          .gpu_shapes = gpu_shapes(),
-          .cpu_shapes = spelled({"1x32x28x28_k32_f3_p1", "1x1x512x512_k1_f5_p2"}),
-          .edge_shapes = edge_shapes(),
-          .random_shape = random_shape,
-          .columns = {"n", "c", "h", "w", "k", "filter_h", "filter_w", "stride_h", "stride_w",
-                      "pad_h", "pad_w"},
-          .shape_from_row = shape_from_row,
-          .ladders = {conv2d_ladder()}};
+  return {
+      .name = "conv2d",
+      .shape_form = fmt::format("{} (f, s, p, d: a size or HEIGHTxWIDTH), or {}",
+                                Conv2dShape::kForm, Conv2dShape::kShortForm),
+      .canonical_shape = canonical_shape,
+      .gpu_shapes = gpu_shapes(),
+      .cpu_shapes = spelled({"1x32x28x28_k32_f3_p1", "1x1x512x512_k1_f5_p2"}),
+      .edge_shapes = edge_shapes(),
+      .random_shape = random_shape,
+      .columns = {"n", "c", "h", "w", "k", "filter_h", "filter_w", "stride_h", "stride_w", "pad_h",
+                  "pad_w"},
+      .shape_from_row = shape_from_row,
+      .ladders = {conv2d_ladder()},
+      .race_shapes = {"2x3x17x15_k9_f3x3_s1x1_p1x1_d1x1_g1", "1x40x6x7_k20_f3x3_s1x1_p1x1_d1x1_g1",
+                      "2x3x9x12_k3_f3x3_s1x1_p1x1_d1x1_g3"}};
 }
 
 }  // namespace rungs::harness

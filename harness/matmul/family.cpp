@@ -129,7 +129,8 @@ Family matmul_family() {
           .random_shape = random_shape,
           .columns = {"m", "n", "k"},
           .shape_from_row = shape_from_row,
-          .ladders = matmul_ladders()};
+          .ladders = matmul_ladders(),
+          .race_shapes = {"35x79x19", "136x72x592_beta1"}};
 }
 
 }  // namespace rungs::harness

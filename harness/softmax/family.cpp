@@ -84,7 +84,8 @@ Family softmax_family() {
           .shape_from_row =
               [](const NamedValues& row) { return row.at("rows") + "x" + row.at("columns"); },
           .ladders = {softmax_ladder<float, Element::f32>("f32"),
-                      softmax_ladder<__nv_bfloat16, Element::bf16>("bf16")}};
+                      softmax_ladder<__nv_bfloat16, Element::bf16>("bf16")},
+          .race_shapes = {"33x31_offset1", "3x4099", "2x50257"}};
 }
 
 }  // namespace rungs::harness

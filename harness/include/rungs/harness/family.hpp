@@ -49,6 +49,9 @@ struct Family {
   std::vector<std::string> columns;
   std::function<std::string(const NamedValues& row)> shape_from_row;
   std::vector<Ladder> ladders;
+  // Racecheck is far slower than the other sanitizers, so a family with many kernels names a few
+  // shapes that go round every pipeline. Unset, it gets the small test shapes.
+  std::vector<std::string> race_shapes;
 };
 
 const std::vector<Family>& families();
