@@ -52,12 +52,11 @@ std::vector<std::string> test_shapes(const Family& family, std::uint64_t seed) {
   return shapes;
 }
 
-std::vector<std::string> small_test_shapes(const Family& family, std::uint64_t seed) {
-  constexpr Cost kLargest{.flops = 1e7, .bytes = 4e6};
+std::vector<std::string> small_test_shapes(const Family& family, std::uint64_t seed, Cost largest) {
   std::vector<std::string> shapes = test_shapes(family, seed);
   std::erase_if(shapes, [&](const std::string& shape) {
     const Cost cost = family.ladders.front().make_problem(shape, Processor::gpu)->cost();
-    return cost.flops > kLargest.flops || cost.bytes > kLargest.bytes;
+    return cost.flops > largest.flops || cost.bytes > largest.bytes;
   });
   return shapes;
 }

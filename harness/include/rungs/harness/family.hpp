@@ -61,8 +61,10 @@ const Ladder& find_ladder(std::string_view family, std::string_view type);
 
 // The family's edge shapes, then its random ones for this seed.
 std::vector<std::string> test_shapes(const Family& family, std::uint64_t seed);
-// Those of them that are quick even under a sanitizer.
-std::vector<std::string> small_test_shapes(const Family& family, std::uint64_t seed);
+// Those of them that cost the family's first type at most `largest`. By default they are quick even
+// under a sanitizer.
+std::vector<std::string> small_test_shapes(const Family& family, std::uint64_t seed,
+                                           Cost largest = {.flops = 1e7, .bytes = 4e6});
 
 // Puts a user's contender at the top of a ladder. Call it before bench_main().
 void add_contender(std::string_view family, std::string_view type, Contender contender);
