@@ -15,7 +15,7 @@ namespace rungs::harness {
 namespace {
 
 constexpr std::uint64_t kSeed = 1;
-constexpr Cost kLargest{.flops = 5e6, .bytes = 1e6};
+constexpr Cost kLargest{.flops = 5e6, .bytes = 2e6};
 
 void register_rung_tests() {
   for (const Family& family : families()) {
