@@ -89,7 +89,8 @@ def aligned(old_run: Run, new_run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
             f"(the first has {old.index[0]}, the second {new.index[0]})"
         )
     names = old.index.union(new.index, sort=False)
-    return old.reindex(names), new.reindex(names)
+    # With the very same index, pandas does not compare all the names at each later step.
+    return old.reindex(names).set_axis(names), new.reindex(names).set_axis(names)
 
 
 def relative_times(old: pd.DataFrame, new: pd.DataFrame) -> tuple[Estimate, Estimate]:

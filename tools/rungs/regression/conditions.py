@@ -1,5 +1,6 @@
 """Whether two runs can be compared, and what else differs between them."""
 
+import numpy as np
 import pandas as pd
 
 from rungs.errors import BadInputError
@@ -19,11 +20,11 @@ CLOCK_CHANGE = 0.02
 
 def differs(old: pd.DataFrame, new: pd.DataFrame, column: str) -> "pd.Series[bool]":
     """True where both sides ran and state the column, differently."""
-    before, after = (side[column].to_numpy(object, na_value="") for side in (old, new))
-    changed = pd.Series((before != after) & (before != "") & (after != ""), old.index)
-    if not changed.any():
-        return changed
-    return changed & (old["status"] != "skipped") & (new["status"] != "skipped")
+    changed = np.asarray(old[column]) != np.asarray(new[column])
+    for side in (old, new):
+        rows = side.loc[changed, [column, "status"]]
+        changed[changed] = (rows[column].fillna("") != "") & (rows["status"] != "skipped")
+    return pd.Series(changed, old.index)
 
 
 def changes(old: pd.DataFrame, new: pd.DataFrame, column: str) -> str:
@@ -34,9 +35,12 @@ def changes(old: pd.DataFrame, new: pd.DataFrame, column: str) -> str:
 
 def on_another_host(old: pd.DataFrame, new: pd.DataFrame) -> "pd.Series[bool]":
     """The CPU rungs of two GPU runs whose hosts differ. They need not stop the GPU comparison."""
+    moved = differs(old, new, "device")
+    if not moved.any():
+        return moved
     cpu = on_cpu(old.fillna({"name": ""}))
     gpu_in_common = (~cpu & old["time_us"].notna() & new["time_us"].notna()).any()
-    return cpu & differs(old, new, "device") & bool(gpu_in_common)
+    return cpu & moved & bool(gpu_in_common)
 
 
 def refuse_mismatch(old: pd.DataFrame, new: pd.DataFrame) -> None:

@@ -2,10 +2,11 @@
 
 import csv
 import re
-import sys
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from rungs.errors import BadInputError
 
 HEADER_WITHIN_LINES = 1000
 LONGEST_HEADER = 100_000
+ROWS_AT_A_TIME = 250  # few enough to stay in the cache until they are dealt into columns
 TIME_COLUMNS = ["time_us", "real_time"]
 DELIMITERS = ",;\t|"
 # A number, by its decimal mark. The other mark may group thousands.
@@ -22,11 +24,12 @@ NUMBER = {
     ".": re.compile(r"[-+]?(?=\.?\d)([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?(e[-+]?\d+)?", re.I),
     ",": re.compile(r"[-+]?(?=,?\d)([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?(e[-+]?\d+)?", re.I),
 }
+EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # as most of our own times are written
 NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.I)
 DIGIT_GROUP_GAP = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}(?!\d))")
 
-# A column as each row's index into its distinct cells.
-Distinct = tuple[NDArray[np.intp], list[str]]
+# A column as each row's index into a list of cells, which is in order of first use.
+Column = tuple[NDArray[np.intp], list[str]]
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Sheet:
     delimiter: str
     titles: list[str]  # as written
     header: list[str]  # in lower case, with underscores
-    cells: NDArray[np.object_]
+    columns: list[Column]
     lines: NDArray[np.int64]
     widths: NDArray[np.int64]
 
@@ -50,22 +53,22 @@ class Sheet:
             raise self.refuse(row, cut_short(self.widths[row], self.header))
 
     def rows_named(self, pattern: re.Pattern[str]) -> "Sheet":
-        kept = [bool(pattern.search(name)) for name in self.text("name")]
-        return replace(
-            self, cells=self.cells[kept], lines=self.lines[kept], widths=self.widths[kept]
-        )
+        kept = np.array([bool(pattern.search(name)) for name in self.text("name")], dtype=bool)
+        columns = [only_rows(column, kept) for column in self.columns]
+        return replace(self, columns=columns, lines=self.lines[kept], widths=self.widths[kept])
 
     def text(self, column: str, clean: Callable[[str], str] = str.strip) -> NDArray[np.object_]:
         """The column's cells, or empty ones if the file has no such column."""
-        codes, distinct = self._distinct(column)
-        return np.array([clean(cell) for cell in distinct], dtype=object)[codes]
+        codes, cells = self._column(column)
+        return np.array([clean(cell) for cell in cells], dtype=object)[codes]
 
     def numbers(self, columns: Sequence[str]) -> dict[str, NDArray[np.float64]]:
         """The columns as numbers, with NaN for an empty cell."""
-        distinct = {column: self._distinct(column) for column in columns}
+        chosen = {column: self._column(column) for column in columns}
+        shown = {column: mark_shown_by(cells) for column, (_, cells) in chosen.items()}
         parsed = {}
-        for column, (codes, cells) in distinct.items():
-            mark = self._decimal_mark(column, distinct)
+        for column, (codes, cells) in chosen.items():
+            mark = self._decimal_mark(column, cells, shown)
             values = plain_numbers(cells) if mark == "." else None
             values = values or [parse_number(cell, mark) for cell in cells]
             if None in values:
@@ -79,28 +82,26 @@ class Sheet:
             parsed[column] = np.array(values, dtype=float)[codes]
         return parsed
 
-    def _distinct(self, column: str) -> Distinct:
+    def _column(self, column: str) -> Column:
         if column not in self.header:
             return np.zeros(len(self.lines), dtype=np.intp), [""]
         if self.header.count(column) > 1:
             line = len(self.preamble) + 1
             raise BadInputError(f"{self.source}:{line}: two columns are named {column}")
-        codes, distinct = pd.factorize(self.cells[:, self.header.index(column)])
-        return codes, distinct.tolist()
+        return self.columns[self.header.index(column)]
 
-    def _decimal_mark(self, column: str, distinct: dict[str, Distinct]) -> str:
+    def _decimal_mark(self, column: str, cells: list[str], shown: dict[str, str | None]) -> str:
         """What the column shows, or else the other columns, or else the usual mark."""
-        _, cells = distinct[column]
         usual = "," if self.delimiter == ";" else "."
-        if shown := mark_shown_by(cells):
-            return shown
+        if mark := shown[column]:
+            return mark
         if column in TIME_COLUMNS and any(usual in cell for cell in cells):
             return usual
-        return mark_shown_by(cell for _, others in distinct.values() for cell in others) or usual
+        return next(filter(None, shown.values()), usual)
 
-    def _refuse_doubtful_grouping(self, column: str, distinct: Distinct, mark: str) -> None:
+    def _refuse_doubtful_grouping(self, column: str, times: Column, mark: str) -> None:
         """A time such as 1,234 has grouped digits only if another, such as 1,234.5, shows it."""
-        codes, cells = distinct
+        codes, cells = times
         other = "," if mark == "." else "."
         grouped = [code for code, cell in enumerate(cells) if other in cell]
         if grouped and not any(mark in cells[code] for code in grouped):
@@ -111,10 +112,16 @@ class Sheet:
             )
 
 
+def only_rows(column: Column, kept: NDArray[np.bool_]) -> Column:
+    codes, cells = column
+    new_codes, used = pd.factorize(codes[kept])
+    return new_codes, [cells[code] for code in used]
+
+
 def mark_shown_by(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first number that can be read one way only."""
     for cell in cells:
-        if "." in cell or "," in cell:
+        if ("." in cell or "," in cell) and not EITHER_WAY.fullmatch(cell):
             marks = [mark for mark in NUMBER if parse_number(cell, mark) is not None]
             if len(marks) == 1:
                 return marks[0]
@@ -171,6 +178,32 @@ def fitted(row: list[str], width: int) -> list[str]:
     return (row + [""] * width)[:width]
 
 
+class ColumnBuilder:
+    """Keeps a cell once for each batch of rows. Most repeat, so that saves memory and work."""
+
+    def __init__(self) -> None:
+        self.codes = array("q")
+        self.cells: list[str] = []
+
+    def extend(self, batch: Sequence[str]) -> None:
+        code_of: dict[str, int] = defaultdict(count(len(self.cells)).__next__)
+        if batch.count(batch[0]) == len(batch):
+            self.codes += array("q", [code_of[batch[0]]]) * len(batch)
+        else:
+            self.codes.fromlist(list(map(code_of.__getitem__, batch)))
+        self.cells += code_of
+
+    def finish(self) -> Column:
+        return np.asarray(self.codes, dtype=np.intp), self.cells
+
+
+def deal(rows: list[list[str]], columns: list[ColumnBuilder]) -> None:
+    """Moves the rows' cells, if there are any, to the columns."""
+    for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
+        column.extend(cells)
+    rows.clear()
+
+
 def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
     """The table whose header has `name` and one of `needs_one_of`."""
     lines = iter(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
@@ -178,7 +211,8 @@ def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
     header = [column_key(title) for title in titles]
     width, header_line = len(header), len(preamble) + 1
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    cells: list[str] = []
+    columns = [ColumnBuilder() for _ in header]
+    rows: list[list[str]] = []
     numbers, widths = [], []
     line = header_line + 1  # where the row begins
     try:
@@ -186,8 +220,9 @@ def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
             if any(map(str.strip, row)) and row != titles:
                 numbers.append(line)
                 widths.append(len(row))
-                # Most cells repeat from row to row, so sharing them saves most of the memory.
-                cells += map(sys.intern, row if len(row) == width else fitted(row, width))
+                rows.append(row if len(row) == width else fitted(row, width))
+                if len(rows) == ROWS_AT_A_TIME:
+                    deal(rows, columns)
             line = header_line + 1 + reader.line_num
     except csv.Error as error:
         raise BadInputError(f"{source}:{line}: {error}") from None
@@ -195,7 +230,8 @@ def read_sheet(source: str, text: str, needs_one_of: Sequence[str]) -> Sheet:
         raise BadInputError(f"{source}:{header_line}: there are no rows below the header")
     if widths[-1] < width and not text.endswith(("\n", "\r")):
         raise BadInputError(f"{source}:{numbers[-1]}: {cut_short(widths[-1], header)}")
-    table = np.array(cells, dtype=object).reshape(-1, width)
+    deal(rows, columns)
+    table = [column.finish() for column in columns]
     return Sheet(
         source, preamble, delimiter, titles, header, table, np.array(numbers), np.array(widths)
     )
