@@ -192,3 +192,11 @@ def test_unreadable_files_are_bad_input(rungs, tmp_path):
         assert (outcome.status, outcome.out) == (2, "")
         assert outcome.err.startswith(f"rungs: {path}")
         assert reason in outcome.err
+
+
+def test_a_bad_cell_far_down_a_long_file_is_named_by_its_line(rungs, tmp_path):
+    lines = ["name,time_us", *(f"b{row},{row % 7 + 1}.5" for row in range(1000))]
+    lines[777] = lines[901] = "odd,soon"
+    file = tmp_path / "long.csv"
+    file.write_text("\n".join(lines) + "\n")
+    assert "long.csv:778: time_us is 'soon'" in rungs("compare", file, file).err
