@@ -181,6 +181,9 @@ class Planner {
   }
 
   BadInput nothing_selected() const {
+    if (selection_.tune && !filter_.given()) {
+      return BadInput("--tune found no configurations to rank: only GPU rungs have any");
+    }
     std::vector<std::string> names;
     for (const Family& family : harness::families()) {
       for (const Ladder& ladder : family.ladders) {

@@ -81,6 +81,15 @@ Unit unit_of(const Result& result, bool beside_copy) {
 
 std::string format_table(const Results& results, bool ranked) {
   const harness::Case& first = *results.front().subject;
+  const std::string& why = results.front().outcome.message;
+  const auto skipped_alike = [&](const Result& result) {
+    return result.outcome.status == Status::skipped && result.outcome.message == why;
+  };
+  if (std::ranges::all_of(results, skipped_alike)) {
+    return fmt::format("\n{}/{} {}: all skipped: {}\n", first.ladder->family, first.ladder->type,
+                       first.shape, why);
+  }
+
   const Result* baseline = find(results, first.baseline());
   const Result* copy = first.baseline() == "copy" ? nullptr : find(results, "copy");
   const Unit unit = unit_of(results.front(), copy != nullptr);

@@ -12,7 +12,7 @@ namespace {
 
 }  // namespace
 
-std::string gpu::open(int /*device*/) { return "this build found no CUDA toolchain (nvcc)"; }
+std::string gpu::open(int /*device*/) { return "this program was built without nvcc"; }
 const gpu::Card* gpu::card() { return nullptr; }
 Stream gpu::stream() { return nullptr; }
 void gpu::finish() { refuse(); }

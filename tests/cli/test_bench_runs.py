@@ -72,6 +72,12 @@ def test_a_rung_that_cannot_run_says_why(bench):
     assert rows["cpu_tiled"]["time_us"] == ""
 
 
+def test_a_shape_whose_rungs_are_all_skipped_alike_takes_one_line(bench):
+    done = bench(*QUICK, "--benchmark_filter=^matmul/bf16/")
+    assert done.stdout.strip() == "matmul/bf16 24x20x16: all skipped: no GPU"
+    assert len(bench.rows()) > 1
+
+
 def test_google_benchmarks_reports_hold_the_same_times(bench):
     done = bench(
         *QUICK, "--benchmark_repetitions=3", "--benchmark_format=json", "--benchmark_out=g"
