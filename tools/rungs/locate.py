@@ -20,15 +20,20 @@ def checkout() -> Path | None:
 
 
 def find_bench() -> Path:
-    """`rungs_bench`: $RUNGS_BENCH, else the checkout's build or the wheel's copy, else PATH's."""
+    """`rungs_bench`: $RUNGS_BENCH, else the checkout's build or the wheel's copy, else PATH's.
+
+    The checkout's build without CUDA is the last resort.
+    """
     if chosen := os.environ.get("RUNGS_BENCH"):
         if found := shutil.which(chosen):
             return Path(found).absolute()
         raise BadInputError(f"RUNGS_BENCH names {chosen}, which is not a program")
     root = checkout()
     own = root / "build" if root else PACKAGE / "bin"
-    if found := shutil.which(own / "rungs_bench") or shutil.which("rungs_bench"):
-        return Path(found).absolute()
+    without_cuda = [root / "build-cpu" / "rungs_bench"] if root else []
+    for candidate in [own / "rungs_bench", "rungs_bench", *without_cuda]:
+        if found := shutil.which(str(candidate)):
+            return Path(found).absolute()
     raise BadInputError(f"rungs_bench is not in {own} or on PATH: run `make build`")
 
 

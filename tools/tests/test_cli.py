@@ -26,3 +26,18 @@ def test_the_environment_chooses_the_bench(monkeypatch, tmp_path):
         find_bench()
     bench.touch(mode=0o755)
     assert find_bench() == bench
+
+
+def test_a_checkout_prefers_its_default_build_to_the_one_without_cuda(monkeypatch, tmp_path):
+    monkeypatch.delenv("RUNGS_BENCH", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("rungs.locate.checkout", lambda: tmp_path)
+    for folder in (tmp_path / "build-cpu", tmp_path / "build"):
+        folder.mkdir()
+        (folder / "rungs_bench").touch(mode=0o755)
+        assert find_bench() == folder / "rungs_bench"
+
+
+def test_the_help_cuts_no_summary_short(rungs):
+    for command in ([], ["profile"]):
+        assert "...\n" not in rungs(*command, "--help").out.partition("Commands:")[2]

@@ -56,7 +56,10 @@ def baseline(
     suite: Suite = "ladder",
     results: Results = Path("results"),
 ) -> None:
-    """Replace this card's baseline for a suite with the middle one of three runs."""
+    """Replace this card's baseline for a suite.
+
+    The middle one of three runs is kept.
+    """
     from rungs.regression.baseline import baseline_path, middle_run, refuse_as_baseline, run_suite
     from rungs.results.read import read_run
 

@@ -8,7 +8,10 @@ import typer
 def calibration(
     folder: Annotated[Path, typer.Argument(help="The runs that scripts/calibrate made.")],
 ) -> None:
-    """Count compare's false alarms and catches on this card, beside a plain U test's, as CSV."""
+    """Count compare's false alarms and catches on this card.
+
+    They are printed as CSV, beside those of a plain U test.
+    """
     from rungs.regression.calibration import summarise_calibration
 
     summarise_calibration(folder).to_csv(sys.stdout, index=False, lineterminator="\n")

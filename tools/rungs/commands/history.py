@@ -24,7 +24,10 @@ def history(
     threshold: ThresholdOption = DEFAULT_THRESHOLD,
     output: FormatOption = Format.TABLE,
 ) -> None:
-    """Follow each benchmark over many runs, card by card, and name its steps and creeps."""
+    """Follow each benchmark over many runs, card by card.
+
+    Steps and creeps are named.
+    """
     from rungs.regression.history import histories
     from rungs.regression.runs import read_timeline
     from rungs.regression.show_history import show

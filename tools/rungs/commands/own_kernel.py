@@ -40,7 +40,7 @@ def try_kernel(
         int, typer.Option(min=0, max=3600, help="Seconds for one step of a rung; 0 for no limit.")
     ] = 10,
 ) -> None:
-    """Compile your own kernel, check it, and show its place on the ladder.
+    """Check your own kernel, and show its place on the ladder.
 
     Other flags, such as --shape=2048x2048x2048, go to rungs_bench.
     """

@@ -28,7 +28,10 @@ def peers(
     ] = True,
     require_gpu: Annotated[bool, typer.Option("--require-gpu", help="Fail without one.")] = False,
 ) -> None:
-    """Check and time PyTorch's and Triton's vector add, tanh, softmax and matmul."""
+    """Check and time PyTorch and Triton.
+
+    They run vector add, tanh, softmax and matmul.
+    """
     if not find_spec("torch"):
         raise BadInputError("PyTorch is not installed: `make python-peers`, or the extra `peers`")
     compiled = parse_pattern(pattern)

@@ -30,7 +30,9 @@ def profile_ncu(
     lock_clocks: LockClocks = False,
     force: Force = False,
 ) -> None:
-    """Capture the timed launch of each match with Nsight Compute, source lines included.
+    """Capture each match's timed launch with Nsight Compute.
+
+    Source lines are included.
 
     Other flags, such as --shape=4096x4096x4096, go to rungs_bench.
     """
@@ -53,7 +55,9 @@ def profile_ncu(
 def profile_nsys(
     context: typer.Context, pattern: Pattern, output: Report = None, force: Force = False
 ) -> None:
-    """Record the timeline of each match with Nsight Systems, under the suite's NVTX ranges.
+    """Record each match's timeline with Nsight Systems.
+
+    It has the suite's NVTX ranges.
 
     Other flags, such as --shape=4096x4096x4096, go to rungs_bench.
     """
@@ -76,7 +80,9 @@ def explain(
     lock_clocks: LockClocks = False,
     force: Force = False,
 ) -> None:
-    """Show why each rung beats the one before: its counters, and the limiter they point to.
+    """Show why each rung beats the one before.
+
+    The table has its counters, and the limiter they point to.
 
     Other flags, such as --shape=4096x4096x4096, go to rungs_bench.
     """

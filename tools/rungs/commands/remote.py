@@ -32,7 +32,10 @@ def sync_command(
     key: Key = None,
     ssh_options: SshOptions = None,
 ) -> None:
-    """Copy the tree to another machine, without build output or editor files."""
+    """Copy the tree to another machine.
+
+    Build output and editor files stay behind.
+    """
     machine = Machine(name or host, directory, user, port, key, ssh_options or [])
     root = source_tree()
     sync(machine, root)
@@ -48,7 +51,10 @@ def remote(
     key: Key = None,
     ssh_options: SshOptions = None,
 ) -> None:
-    """Sync, build and run rungs_bench with FLAGS on another machine, and fetch the results."""
+    """Run the suite on another machine.
+
+    It syncs, builds, runs rungs_bench with FLAGS, and fetches the results.
+    """
     flags = list(words or [])
     if flags and not flags[0].startswith("-"):
         host = flags.pop(0)

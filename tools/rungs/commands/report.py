@@ -27,7 +27,10 @@ def report(
     ] = False,
     threshold: ThresholdOption = DEFAULT_THRESHOLD,
 ) -> None:
-    """Turn results into one HTML page that works offline, or into the figures of the docs."""
+    """Turn results into an HTML page, or the docs' figures.
+
+    The page is one file, and works offline.
+    """
     from rungs.report.docs import plan_update
     from rungs.report.inputs import read_inputs
     from rungs.report.page.build import render

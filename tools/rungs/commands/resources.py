@@ -20,7 +20,7 @@ def resources(
         Path | None, typer.Option(metavar="CSV", help="Compare with an earlier output.")
     ] = None,
 ) -> None:
-    """List each compiled kernel's registers, memory and key instructions, as CSV.
+    """List kernels' registers, memory and instructions as CSV.
 
     With --check, exit status 1 means that a kernel gained stack or spills, or lost its
     tensor-core instructions. No GPU is needed.

@@ -45,7 +45,7 @@ def sweep(
     on_slurm: Annotated[bool, typer.Option("--slurm", help="Submit a Slurm job array.")] = False,
     sbatch: Annotated[str, typer.Option(help="With --slurm: sbatch's options.")] = "--gres=gpu:1",
 ) -> None:
-    """Spread a long run over the local GPUs or a Slurm cluster, and merge the results.
+    """Spread a run over GPUs or Slurm, and merge the results.
 
     Other flags, such as --suite=llm, go to rungs_bench. Run the same command again to finish
     what is missing.
