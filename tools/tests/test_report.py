@@ -50,6 +50,13 @@ def page(browser, report):
     page.close()
 
 
+def test_the_vendor_table_tells_conditions_apart(rungs, tmp_path):
+    speeds = {"auto": 50, "cublas": 100}
+    write_run(tmp_path / "run.csv", ladder(speeds, 100), ladder(speeds, 100, inputs="spread"))
+    assert rungs("report", tmp_path / "run.csv", "-o", tmp_path / "page.html").status == 0
+    assert ">run, spread inputs<" in (tmp_path / "page.html").read_text()
+
+
 def test_every_section_shows_its_figures(page):
     expected = {
         "#headline": "matmul/f32/auto",

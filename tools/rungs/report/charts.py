@@ -32,6 +32,7 @@ MOST_LINES = 18
 MOST_POINTS = 100
 MOST_NAMED_RUNS = 12
 MOST_QUIET_SERIES = 200
+ERROR_MARGIN = 2.5
 CLOSEST_JOINED = 1.1  # a line through sizes closer than this would only zigzag
 
 
@@ -65,9 +66,8 @@ def speed_over_size(measurements: list[Measurement]) -> list[Chart]:
 
     sized = [one for one in measurements if one.timed and size_of(one)[0] > 0]
     groups = grouped(sized, lambda m: (m.ladder, m.device, unusual_conditions(m), size_of(m)[1]))
-    return [
-        size_chart(own) for own in islice(filter(is_worth_a_chart, groups.values()), MOST_CHARTS)
-    ]
+    usual_first = sorted(groups.values(), key=lambda own: bool(unusual_conditions(own[0])))
+    return [size_chart(own) for own in islice(filter(is_worth_a_chart, usual_first), MOST_CHARTS)]
 
 
 def size_chart(measurements: list[Measurement]) -> Chart:
@@ -91,8 +91,8 @@ def size_chart(measurements: list[Measurement]) -> Chart:
         axes.plot(*zip(*points.values(), strict=True), "o", c=colour, ms=2.5, alpha=0.4, mew=0)
         labels.append(Label(own[0].rung, *line[-1], colour))
     use_log_scales(axes)
-    caption = ", ".join(filter(None, [first.device, unusual_conditions(first)]))
-    return finish(axes, labels, first.ladder, caption)
+    title = ", ".join(filter(None, [first.ladder, unusual_conditions(first)]))
+    return finish(axes, labels, title, first.device)
 
 
 def rooflines(measurements: list[Measurement]) -> list[Chart]:
@@ -177,6 +177,9 @@ def speed_against_error(measurements: list[Measurement]) -> Iterator[Chart]:
                 )
                 if named:
                     labels.append(Label(f"{one.type}/{one.rung}", one.error, one.flop_rate, colour))
+        # Errors that differ by little should look so, and the ticks have one digit.
+        errors = [one.error for one in rungs]
+        axes.set_xlim(min(errors) / ERROR_MARGIN, max(errors) * ERROR_MARGIN)
         use_log_scales(axes)
         axes.xaxis.set_major_formatter("{x:.0e}")
         caption = f"{device}. Up and to the left is better; diamonds are the vendor's."

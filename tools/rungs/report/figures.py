@@ -116,9 +116,10 @@ def headline_table(suites: dict[str, list[Measurement]]) -> Table:
             extremes = [
                 f"{times(one.speedup)} at {short_shape(one.shape)}" for one in (best, worst)
             ]
+            conditions = unusual_conditions(best)
             table.rows.append(
                 [
-                    suite,
+                    suite if conditions in ("", suite) else f"{suite}, {conditions}",
                     Code(f"{best.family}/{best.type}/{best.rung}"),
                     Code(best.baseline),
                     times(geometric_mean(speedups(rung))),

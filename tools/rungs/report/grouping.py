@@ -8,6 +8,7 @@ from rungs.report.measurements import Measurement
 Key = TypeVar("Key", bound=Hashable)
 
 USUAL_CONDITIONS = {"cache": "cold", "regime": "burst", "inputs": "normal"}
+NEARLY_ALL = 0.85
 
 
 def grouped(
@@ -50,11 +51,12 @@ def ladders(measurements: list[Measurement]) -> dict[tuple[str, str], dict[str, 
 
 
 def showcase(problems: dict[str, list[Measurement]]) -> str:
-    """The problem to show first: default conditions, the most rungs, the most work."""
+    """The problem to show first: default conditions, nearly the most rungs, the most work."""
+    enough = NEARLY_ALL * max(map(len, problems.values()))
 
-    def merit(problem: str) -> tuple[bool, int, float]:
+    def merit(problem: str) -> tuple[bool, float, float]:
         rungs = problems[problem]
         work = max((one.work for one in rungs if one.work > 0), default=0)
-        return not unusual_conditions(rungs[0]), len(rungs), work
+        return not unusual_conditions(rungs[0]), min(len(rungs), enough), work
 
     return max(problems, key=merit)
