@@ -1,9 +1,13 @@
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rungs.options import DEFAULT_THRESHOLD, Format, FormatOption, ThresholdOption, parse_threshold
+
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def compare(
@@ -23,6 +27,9 @@ def compare(
     Exit status: 0 no regression; 1 a benchmark is slower, less accurate, newly failing or gone;
     2 bad input, or nothing in common.
     """
+    # These imports bring many objects that never die, so the collector need rarely walk them.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     from rungs.regression import compare as judge
     from rungs.regression.show_comparison import show
     from rungs.results.read import read_run
