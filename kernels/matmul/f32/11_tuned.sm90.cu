@@ -266,8 +266,7 @@ Rung on_tiles() {
 }
 
 Rung on_any_layout() {
-  return {.launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
-          .workspace_bytes = general_workspace_bytes};
+  return {.launch = launch_general, .workspace_bytes = general_workspace_bytes};
 }
 
 // The multiply-adds on the busiest SM, with padding and the cost of cutting.

@@ -10,6 +10,7 @@
 #include "common/launch.cuh"
 #include "matmul/f32/general.cuh"
 #include "matmul/f32/matrix_vector.cuh"
+#include "matmul/split/plan.hpp"
 
 namespace rungs::matmul::f32 {
 
@@ -20,10 +21,12 @@ namespace {
 constexpr int kHopper = 90;
 // In a shorter sum FP32 rounds so few times that the error of splitting would stand out.
 constexpr int kShortestSplitSum = 64;
+// The streamed kernel redoes no sum that a single term dominates, so it needs longer ones. On a
+// narrow result FP32 kernels split K, which makes them more exact, so it needs longer ones still.
+constexpr int kShortestStreamedSum = 128;
+constexpr int kNarrow = 64;
 
-constexpr Rung kGeneral{
-    .launch = [](const Args& args, Stream stream) { launch_general(args, stream); },
-    .workspace_bytes = general_workspace_bytes};
+constexpr Rung kGeneral{.launch = launch_general, .workspace_bytes = general_workspace_bytes};
 
 constexpr Rung kMatrixVector{
     .launch = launch_matrix_vector,
@@ -32,17 +35,25 @@ constexpr Rung kMatrixVector{
     },
     .workspace_bytes = matrix_vector_workspace_bytes};
 
+bool can_split(const Args& args) {
+  const Gpu gpu = current_gpu();
+  if (gpu.sm != kHopper || args.k < kShortestSplitSum) return false;
+  const bool narrow = std::min(args.m, args.n) <= kNarrow;
+  return args.k >= (narrow ? 2 : 1) * kShortestStreamedSum ||
+         split::choose_plan(args, gpu.multiprocessors).method == split::Method::packed;
+}
+
 const Rung& choose(const Args& args) {
   // Tensor cores do better with several vectors, unless the product is over before they start.
   constexpr Index kFewTerms = 1 << 23;
   constexpr int kShortLine = 8192;
-  const bool can_split = current_gpu().sm == kHopper && args.k >= kShortestSplitSum;
   const int vectors = std::min(args.m, args.n);
   const bool is_brief = args.k <= kShortLine && Index{args.m} * args.n <= kFewTerms / args.k;
-  if (vectors == 1 || (vectors <= kMostVectors && (is_brief || args.k < kShortestSplitSum))) {
+  if (vectors == 1 ||
+      (vectors <= kMostVectors && (is_brief || args.k < 2 * kShortestStreamedSum))) {
     return kMatrixVector;
   }
-  return can_split ? split_rung : kGeneral;
+  return can_split(args) ? split_rung : kGeneral;
 }
 
 std::span<const Config<Args>> configs() {

@@ -10,18 +10,27 @@ namespace rungs::matmul::f32 {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kLargeTile = 128;
-constexpr int kSmallTile = 64;
-constexpr int kTileValues = 2048;  // of each operand, at each step
 constexpr int kBlocksPerSm = 2;
 constexpr int kMostSlices = 128;
 // Rounding error grows with the length of a chain of additions, so each stretch of K is summed from
-// zero and then added to the total.
+// zero and then added to the total. A small tile has the registers to do so with each group too.
 constexpr int kStretch = 128;
+constexpr int kGroup = 16;
+
+struct Tile {
+  int rows;
+  int columns;
+
+  constexpr bool operator==(const Tile&) const = default;
+};
+constexpr Tile kLarge{128, 128};
+constexpr Tile kSmall{64, 64};
+constexpr Tile kTall{128, 32};
+constexpr Tile kWide{32, 128};
 
 // The work is `tiles` tiles of C, times `slices` slices of K.
 struct Plan {
-  int tile;
+  Tile tile;
   Index tiles;
   int slices;
   Index slice_depth;
@@ -81,78 +90,85 @@ __device__ Args destination(Args args, const Plan& plan, Index slice) {
   return args;
 }
 
-template <int kTile>
-__global__ void __launch_bounds__(kThreads, kTile == kSmallTile ? kBlocksPerSm : 1)
-    general(Args args, Plan plan, const unsigned* run_if) {
-  constexpr int BK = kTileValues / kTile;
-  constexpr int T = kTile / 16;
-  using Tiling = WarpTiling<kTile, kTile, T, T>;
+template <int BM, int BN, bool kIsLarge = (BM == kLarge.rows && BN == kLarge.columns)>
+__global__ void __launch_bounds__(kThreads, kIsLarge ? 1 : kBlocksPerSm)
+    general(Args args, Plan plan) {
+  constexpr int BK = kIsLarge ? kGroup : 2 * kGroup;
+  constexpr int T = kIsLarge ? 8 : 4;
+  using Tiling = WarpTiling<BM, BN, T, T>;
   static_assert(Tiling::kThreads == kThreads && kStretch % BK == 0);
-  __shared__ __align__(16) float a_tiles[2][BK][kTile + kQuad];
-  __shared__ __align__(16) float b_tiles[2][BK][kTile + kQuad];
-  if (run_if != nullptr && *run_if == 0) return;
-
-  Stager<kTile, BK> a(args.a, args.lda, args.m, args.k, !args.transpose_a);
-  Stager<kTile, BK> b(args.b, args.ldb, args.n, args.k, args.transpose_b);
-  const Index tiles_across = ceil_div(args.n, kTile);
-  int buffer = 0;
-  for (Index job = blockIdx.x; job < plan.tiles * plan.slices; job += gridDim.x) {
-    const Index slice = job / plan.tiles;
-    const Index tile = job % plan.tiles;
-    const Position corner{tile / tiles_across * kTile, tile % tiles_across * kTile};
-    const Index begin = slice * plan.slice_depth;
-    const Index end = slice + 1 < plan.slices ? begin + plan.slice_depth : args.k;
-    a.load(corner.row, begin);
-    b.load(corner.column, begin);
-
-    float totals[T][T] = {};
-    for (Index start = begin; start < end;) {
-      float sums[T][T] = {};
-#pragma unroll 1
-      for (int step = 0; step < kStretch / BK && start < end; ++step) {
-        a.store(a_tiles[buffer]);
-        b.store(b_tiles[buffer]);
-        __syncthreads();  // this buffer is whole, and all have finished reading the other
-        start += BK;
-        if (start < end) {
-          a.load(corner.row, start);
-          b.load(corner.column, start);
-        }
+  __shared__ __align__(16) float a_tiles[2][BK][BM + kQuad];
+  __shared__ __align__(16) float b_tiles[2][BK][BN + kQuad];
+  const auto add = [](float(&to)[T][T], const float(&from)[T][T]) {
 #pragma unroll
-        for (int depth = 0; depth < BK; ++depth) {
-          const auto fragments = Tiling::read(a_tiles[buffer][depth], b_tiles[buffer][depth]);
-          add_outer_product(sums, fragments.a, fragments.b);
-        }
-        buffer ^= 1;
+    for (int i = 0; i < T * T; ++i) to[i / T][i % T] += from[i / T][i % T];
+  };
+
+  Stager<BM, BK> a(args.a, args.lda, args.m, args.k, !args.transpose_a);
+  Stager<BN, BK> b(args.b, args.ldb, args.n, args.k, args.transpose_b);
+  const Position corner = tile_corner(args, BM, BN);
+  const Index begin = blockIdx.y * plan.slice_depth;
+  const Index end = blockIdx.y + 1 < gridDim.y ? begin + plan.slice_depth : args.k;
+  a.load(corner.row, begin);
+  b.load(corner.column, begin);
+
+  float totals[T][T] = {};
+  int buffer = 0;
+  for (Index start = begin; start < end;) {
+    float sums[T][T] = {};
+#pragma unroll 1
+    for (int step = 0; step < kStretch / BK && start < end; ++step, start += BK, buffer ^= 1) {
+      a.store(a_tiles[buffer]);
+      b.store(b_tiles[buffer]);
+      __syncthreads();  // this buffer is whole, and all have finished reading the other
+      if (start + BK < end) {
+        a.load(corner.row, start + BK);
+        b.load(corner.column, start + BK);
       }
 #pragma unroll
-      for (int i = 0; i < T * T; ++i) totals[i / T][i % T] += sums[i / T][i % T];
+      for (int first = 0; first < BK; first += kGroup) {
+        if (first > 0 && start + first >= end) break;
+        float group[T][T] = {};
+#pragma unroll
+        for (int depth = first; depth < first + kGroup; ++depth) {
+          const auto fragments = Tiling::read(a_tiles[buffer][depth], b_tiles[buffer][depth]);
+          add_outer_product(kIsLarge ? sums : group, fragments.a, fragments.b);
+        }
+        if (!kIsLarge) add(sums, group);
+      }
     }
-    Tiling::store(destination(args, plan, slice), corner, totals);
+    add(totals, sums);
   }
+  Tiling::store(destination(args, plan, blockIdx.y), corner, totals);
 }
 
-__global__ void general_add_slices(Args args, int slices, const unsigned* run_if) {
-  if (run_if != nullptr && *run_if == 0) return;
+__global__ void general_add_slices(Args args, int slices) {
   const auto* partial = static_cast<const float*>(args.workspace);
   const int elements = args.m * args.n;  // only small outputs are sliced
-  for (int at = blockIdx.x * kThreads + threadIdx.x; at < elements; at += gridDim.x * kThreads) {
-    float sum = 0;
+  const int at = blockIdx.x * kThreads + threadIdx.x;
+  if (at >= elements) return;
+  float sum = 0;
 #pragma unroll 16
-    for (int slice = 0; slice < slices; ++slice) sum += partial[Index{slice} * elements + at];
-    store_inside(args, at / args.n, at % args.n, sum);
-  }
+  for (int slice = 0; slice < slices; ++slice) sum += partial[Index{slice} * elements + at];
+  store_inside(args, at / args.n, at % args.n, sum);
 }
 
 Plan make_plan(const Args& args, int multiprocessors, bool may_slice) {
-  const auto tiles = [&](int tile) { return ceil_div(args.m, tile) * ceil_div(args.n, tile); };
-  if (std::min(args.m, args.n) > kSmallTile && tiles(kLargeTile) >= multiprocessors * 3 / 4) {
-    return {kLargeTile, tiles(kLargeTile), 1, args.k};
+  const auto tiles = [&](Tile tile) {
+    return ceil_div(args.m, tile.rows) * ceil_div(args.n, tile.columns);
+  };
+  if (std::min(args.m, args.n) > kSmall.rows && tiles(kLarge) >= multiprocessors * 3 / 4) {
+    return {kLarge, tiles(kLarge), 1, args.k};
   }
-  const Index room = may_slice ? kBlocksPerSm * multiprocessors / tiles(kSmallTile) : 1;
+  // The three have the same area. A narrow one pays once the square ones would fill the card.
+  const Tile tile = tiles(kSmall) <= multiprocessors ? kSmall
+                    : args.n <= kTall.columns        ? kTall
+                    : args.m <= kWide.rows           ? kWide
+                                                     : kSmall;
+  const Index room = may_slice ? kBlocksPerSm * multiprocessors / tiles(tile) : 1;
   const Index wanted = std::clamp<Index>(room, 1, kMostSlices);
   const Index depth = round_up(ceil_div(args.k, wanted), kStretch);
-  return {kSmallTile, tiles(kSmallTile), static_cast<int>(ceil_div(args.k, depth)), depth};
+  return {tile, tiles(tile), static_cast<int>(ceil_div(args.k, depth)), depth};
 }
 
 }  // namespace
@@ -162,23 +178,16 @@ std::size_t general_workspace_bytes(const Args& args) {
   return plan.slices > 1 ? sizeof(float) * plan.slices * args.m * args.n : 0;
 }
 
-void launch_general(const Args& args, Stream stream, const unsigned* run_if) {
-  const int multiprocessors = current_gpu().multiprocessors;
-  const Plan plan = make_plan(args, multiprocessors, args.workspace != nullptr);
-  // Blocks loop over the work, so that a launch which `run_if` stops has few of them to start.
-  const auto grid = [&](Index jobs, int blocks_per_sm) {
-    return Grid{dim3(std::min<Index>(jobs, blocks_per_sm * multiprocessors)), kThreads};
-  };
-  if (plan.tile == kLargeTile) {
-    launch_kernel(general<kLargeTile>, grid(plan.tiles, 1), stream, args, plan, run_if);
-  } else {
-    launch_kernel(general<kSmallTile>, grid(plan.tiles * plan.slices, kBlocksPerSm), stream, args,
-                  plan, run_if);
-  }
+void launch_general(const Args& args, Stream stream) {
+  const Plan plan = make_plan(args, current_gpu().multiprocessors, args.workspace != nullptr);
+  const auto kernel = plan.tile == kLarge  ? general<kLarge.rows, kLarge.columns>
+                      : plan.tile == kTall ? general<kTall.rows, kTall.columns>
+                      : plan.tile == kWide ? general<kWide.rows, kWide.columns>
+                                           : general<kSmall.rows, kSmall.columns>;
+  launch_kernel(kernel, Grid{dim3(plan.tiles, plan.slices), kThreads}, stream, args, plan);
   if (plan.slices > 1) {
-    const Index jobs = ceil_div(Index{args.m} * args.n, kThreads);
-    launch_kernel(general_add_slices, grid(jobs, 2 * kBlocksPerSm), stream, args, plan.slices,
-                  run_if);
+    const dim3 blocks(ceil_div(Index{args.m} * args.n, kThreads));
+    launch_kernel(general_add_slices, Grid{blocks, kThreads}, stream, args, plan.slices);
   }
 }
 

@@ -9,7 +9,6 @@ std::size_t general_workspace_bytes(const Args& args);
 
 // Gives the same bits on every run. A small output with a long K is split along K through
 // args.workspace, which takes a second launch; a null workspace forbids that.
-// `run_if` is an optional word in device memory: where it holds 0, the kernels return at once.
-void launch_general(const Args& args, Stream stream, const unsigned* run_if = nullptr);
+void launch_general(const Args& args, Stream stream);
 
 }  // namespace rungs::matmul::f32
