@@ -22,7 +22,8 @@ void expect_launchable(const Shape& shape, int multiprocessors) {
   SCOPED_TRACE(testing::Message() << shape.rows << 'x' << shape.columns << 'x' << shape.depth
                                   << " on " << multiprocessors);
   const Plan plan = choose_hopper_plan(shape, multiprocessors);
-  ASSERT_NE(std::ranges::find(kTiles, plan.tile), std::end(kTiles));
+  ASSERT_EQ(std::ranges::count(tiles_for(shape.in_bytes), plan.tile), 1);
+  EXPECT_LE(plan.sharing_blocks(), kMostClusterBlocks);
   EXPECT_GE(stages_that_fit(shape, plan), 3);
   EXPECT_LE(plan.blocks_per_sm, plan.tile.most_blocks_per_sm());
   EXPECT_GE(plan.splits, 1);
@@ -30,7 +31,7 @@ void expect_launchable(const Shape& shape, int multiprocessors) {
   if (plan.merge == Merge::cluster) {
     EXPECT_TRUE(plan.tile.can_merge_in_cluster());
     EXPECT_EQ(plan.sharing_blocks(), 1);
-    EXPECT_LE(plan.splits, kMostClusterSplits);
+    EXPECT_LE(plan.splits, kMostClusterBlocks);
   } else {
     // The parts fit in one wave, which bounds the workspace.
     const Schedule schedule = make_schedule(shape, plan, multiprocessors);
@@ -83,21 +84,34 @@ TEST(AutoRule, SplitsPortablyOnlyWhenTheResultIsSmallAndKIsLong) {
 
 TEST(AutoFeed, CoversTheOperandAndStaysInsideTheStage) {
   for (const bool k_major : {false, true}) {
-    for (const int tile : {64, 128, 192, 256}) {
-      for (const int sharers : {1, 2}) {
+    for (const int tile : {64, 96, 128, 160, 192, 224, 256}) {
+      for (const int sharers : {1, 2, 4}) {
         for (int extent = 1; extent < 300; ++extent) {
           const Feed feed =
               make_feed(Operand<std::uint16_t>{nullptr, 0, extent, k_major}, tile, sharers);
           const int lines = feed.box_lines * sharers;
           ASSERT_GE(k_major ? lines : feed.panels * feed.box_width, std::min(tile, extent));
           ASSERT_EQ(k_major ? feed.box_width : lines, 64);
-          ASSERT_LE(feed.panels * lines, tile);
+          ASSERT_LE(feed.panels * lines, round_up(tile, 64));
           ASSERT_EQ(feed.box_lines % 8, 0) << "a share starts where the swizzle does";
           ASSERT_EQ(feed.box_width % 8, 0) << "TMA moves 16 bytes at a time";
         }
       }
     }
   }
+}
+
+TEST(AutoFeed, EndsWithBoxesThatHoldOnlyWhatIsLeft) {
+  const auto edge_of = [](int extent, bool k_major) {
+    return make_edge(Operand<std::uint16_t>{nullptr, 0, extent, k_major}, 256, 2);
+  };
+  EXPECT_FALSE(edge_of(200, true).ragged) << "the only tile's own boxes already stop at the end";
+  EXPECT_FALSE(edge_of(512, true).ragged);
+  EXPECT_EQ(edge_of(512, true).origin, 256);
+  EXPECT_TRUE(edge_of(590, true).ragged);
+  EXPECT_EQ(edge_of(590, true).origin, 512);
+  EXPECT_EQ(edge_of(590, true).feed.box_lines, 40);
+  EXPECT_EQ(edge_of(590, false).feed.panels, 2);
 }
 
 TEST(AutoOperands, AreCopiedOnlyWhenTmaCannotReadThem) {

@@ -9,6 +9,7 @@
 #include "matmul/engine/fragment.hpp"
 #include "matmul/engine/named_plans.hpp"
 #include "matmul/engine/operands.hpp"
+#include "matmul/engine/preview.hpp"
 
 namespace rungs::matmul::engine {
 namespace {
@@ -62,10 +63,71 @@ TEST(AutoSchedule, KeepsAWaveNearlySquare) {
   EXPECT_LE(rows.size() + columns.size(), 18U);  // a row of areas would need 66
 }
 
+TEST(AutoSchedule, GivesEachWorkerAFirstJobOfItsOwn) {
+  const Plan plan{.tile = {128, 256}, .cluster_rows = 2};
+  for (int areas_across = 1; areas_across < 40; ++areas_across) {
+    const Schedule schedule =
+        make_schedule({11 * 256, areas_across * 256, 64, 2, 2}, plan, kMultiprocessors);
+    EXPECT_EQ(schedule.groups_rows, areas_across >= 6);
+    std::set<int> jobs;
+    for (int worker = 0; worker < schedule.workers; ++worker)
+      jobs.insert(schedule.first_job(worker));
+    EXPECT_EQ(jobs.size(), schedule.workers);
+    EXPECT_EQ(*jobs.rbegin(), schedule.workers - 1);
+    EXPECT_LE(schedule.workers, schedule.jobs);
+  }
+}
+
+TEST(AutoSchedule, KnowsWhereItsFirstWaveLies) {
+  for (const Shape shape : {Shape{35, 79, 130, 2, 2}, Shape{4095, 9000, 4093, 2, 2},
+                            Shape{90000, 700, 64, 2, 2}, Shape{512, 8, 50000, 2, 2}}) {
+    for (const NamedPlan& named : kNamedPlans) {
+      const Schedule schedule =
+          make_schedule(shape, named.for_shape(shape, kMultiprocessors), kMultiprocessors);
+      Tile reached{};
+      for (int index = 0; index < schedule.workers; ++index) {
+        const Corner corner = schedule.job(index).corner;
+        reached = {std::max(reached.rows, corner.row + schedule.area.rows),
+                   std::max(reached.columns, corner.column + schedule.area.columns)};
+      }
+      EXPECT_EQ(schedule.first_wave(), reached) << named.name << " on " << shape.rows << " rows";
+    }
+  }
+}
+
+TEST(AutoPreview, HoldsASplitsFirstLinesAndNothingOutsideTheOperand) {
+  constexpr int kExtent = 200;
+  constexpr int kDepth = 650;
+  constexpr int kLeading = 704;
+  const std::vector<std::uint16_t> matrix(std::size_t{kLeading} * kDepth);
+  const Plan plan{.tile = {128, 128}, .splits = 3};
+  const Schedule schedule = make_schedule({kExtent, 8, kDepth, 2, 2}, plan, kMultiprocessors);
+  for (const bool k_major : {false, true}) {
+    const Operand<std::uint16_t> operand{matrix.data(), kLeading, kExtent, k_major};
+    const Preview preview = make_preview(operand, kDepth, 256, schedule);
+    for (int split = 0; split < plan.splits; ++split) {
+      const int first_step = schedule.first_step(split);
+      int in_first_step = 0;
+      for (int index = 0; index < 2 * preview.count; ++index) {
+        const unsigned char* line = preview.line(index, first_step);
+        if (line == nullptr) continue;
+        const Index at = (line - preview.data) / 2;
+        const Index depth = k_major ? at % kLeading : at / kLeading;
+        ASSERT_LT(k_major ? at / kLeading : at % kLeading, kExtent);
+        ASSERT_LT(depth, kDepth);
+        ASSERT_GE(depth / 64, first_step);
+        in_first_step += depth / 64 == first_step;
+      }
+      EXPECT_EQ(in_first_step, k_major ? kExtent : 4 * 64);
+    }
+  }
+}
+
 TEST(AutoPlans, LeaveRoomForAPipeline) {
   for (const Shape shape :
        {Shape{999, 999, 9999, 1, 2}, Shape{999, 999, 9999, 2, 2}, Shape{999, 999, 9999, 4, 4}}) {
     for (const NamedPlan& named : kNamedPlans) {
+      if (std::ranges::count(tiles_for(shape.in_bytes), named.plan.tile) == 0) continue;
       EXPECT_GE(stages_that_fit(shape, named.for_shape(shape, kMultiprocessors)), 3) << named.name;
     }
   }

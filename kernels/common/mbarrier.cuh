@@ -50,6 +50,19 @@ class Mbarrier {
         : "memory");
   }
 
+  // The same for a wait that is usually long. The thread polls less often, which saves power.
+  __device__ void wait_asleep(unsigned parity) {
+    constexpr unsigned kLongestSleepNs = 2000;
+    asm volatile(
+        "{\n"
+        ".reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 ended, [%0], %1, %2;\n"
+        "@!ended bra again;\n"
+        "}" ::"r"(address()),
+        "r"(parity), "r"(kLongestSleepNs)
+        : "memory");
+  }
+
   __device__ std::uint32_t address() const { return shared_address(&state_); }
 
  private:

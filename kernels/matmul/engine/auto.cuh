@@ -63,19 +63,26 @@ class Auto {
   template <std::size_t kIndex>
   static constexpr Config<Args> hopper_config() {
     return {kNamedPlans[kIndex].name,
-            rungs::Rung<Args>{
-                .launch =
-                    [](const Args& args, Stream stream) {
-                      Hopper<Type>::launch(args, named_plan(kIndex, args), stream);
-                    },
-                .declines =
-                    [](const Args& args) {
-                      return on_hopper() ? declines(args) : "needs compute capability 9.0";
-                    },
-                .workspace_bytes =
-                    [](const Args& args) {
-                      return Hopper<Type>::workspace_bytes(args, named_plan(kIndex, args));
-                    }}};
+            rungs::Rung<Args>{.launch =
+                                  [](const Args& args, Stream stream) {
+                                    Hopper<Type>::launch(args, named_plan(kIndex, args), stream);
+                                  },
+                              .declines =
+                                  [](const Args& args) {
+                                    if (!on_hopper()) return "needs compute capability 9.0";
+                                    return has_tile(kNamedPlans[kIndex].plan.tile)
+                                               ? declines(args)
+                                               : "this tile is compiled only for 16-bit types";
+                                  },
+                              .workspace_bytes =
+                                  [](const Args& args) {
+                                    return Hopper<Type>::workspace_bytes(args,
+                                                                         named_plan(kIndex, args));
+                                  }}};
+  }
+
+  static bool has_tile(Tile tile) {
+    return std::ranges::count(tiles_for(sizeof(typename Type::In)), tile) > 0;
   }
 
   static Plan named_plan(std::size_t index, const Args& args) {

@@ -10,12 +10,14 @@
 namespace rungs::matmul::engine {
 
 struct Feed {
-  int sharers;
+  int sharers;  // 1, 2 or 4
   int panels;
   int box_width;  // in elements; a narrow box still takes whole lines of shared memory
   int box_lines;
   int stage_bytes;  // as the barrier counts them
   bool k_major;
+
+  RUNGS_HOST_DEVICE constexpr int sharer_bits() const { return sharers / 2; }
 };
 
 // TMA is slow to fill in zeros, so boxes stop at the end of a short operand. Whatever the stage
@@ -34,6 +36,22 @@ constexpr Feed make_feed(const Operand<In>& operand, int tile_extent, int sharer
   }
   feed.stage_bytes = sharers * feed.panels * feed.box_lines * feed.box_width * sizeof(In);
   return feed;
+}
+
+// The last tile along an operand. If it is ragged, it gets boxes of its own that stop at the end.
+// Tiles past it, which only fill up a cluster, load the same again, as zeros would take longer.
+struct Edge {
+  Feed feed;
+  int origin;
+  bool ragged;
+};
+
+template <class In>
+constexpr Edge make_edge(Operand<In> operand, int tile_extent, int sharers) {
+  const int origin = (operand.extent - 1) / tile_extent * tile_extent;
+  operand.extent -= origin;
+  return {make_feed(operand, tile_extent, sharers), origin,
+          origin > 0 && operand.extent < tile_extent};
 }
 
 }  // namespace rungs::matmul::engine

@@ -11,6 +11,9 @@
 
 namespace rungs::matmul::engine {
 
+// Waiting for the beat delays the first stages, which only a long run repays.
+constexpr int kFewestStepsOnTheBeat = 64;
+
 // Lays the workspace out: the left operand's copy, the right one's, and then the parts.
 class Workspace {
  public:
@@ -66,13 +69,14 @@ struct Preparation {
 };
 
 template <class In>
-CUtensorMap make_map(const Operand<In>& operand, int depth, Feed feed) {
+CUtensorMap make_map(const Operand<In>& operand, int depth, Feed feed, bool streams) {
   const Extent size =
       operand.k_major ? Extent{operand.extent, depth} : Extent{depth, operand.extent};
-  // Along K, a row's next line is the next step's.
+  // Along K, a row's next line is the next step's. That helps only where memory sets the pace.
+  const bool by_pairs = streams && operand.k_major && operand.row_alignment() == kLineBytes;
   return make_tensor_map(operand.data, size, operand.leading, {feed.box_lines, feed.box_width},
                          Swizzle::bytes128,
-                         LoadOptions{.rounds_to_tf32 = true, .fetches_256_bytes = operand.k_major});
+                         LoadOptions{.rounds_to_tf32 = true, .fetches_256_bytes = by_pairs});
 }
 
 // TMA stores whole chunks of 16 bytes, even past the end of a row.
@@ -84,7 +88,7 @@ bool tma_can_store(const Output<Out>& output) {
 template <class Type, std::size_t kIndex = 0>
 void launch_tile(Tile tile, Grid grid, Stream stream,
                  const Parameters<typename Type::Out>& parameters, const Maps& maps) {
-  if constexpr (kIndex < std::size(kTiles)) {
+  if constexpr (kIndex < tiles_for(sizeof(typename Type::In)).size()) {
     constexpr Tile kTile = kTiles[kIndex];
     if (tile != kTile) return launch_tile<Type, kIndex + 1>(tile, grid, stream, parameters, maps);
     grid.threads = Block<Type, kTile.rows, kTile.columns>::kThreads;
@@ -99,25 +103,43 @@ std::size_t Hopper<Type>::workspace_bytes(const Arguments<Type>& args, const Pla
 
 template <class Type>
 void Hopper<Type>::launch(const Arguments<Type>& args, const Plan& plan, Stream stream) {
-  const auto [workspace, product, left_copy, right_copy, schedule, parts] =
-      Preparation<Type>(args, plan);
-  const bool repacked = launch_repack(left_copy, right_copy, stream);
+  const Preparation<Type> prepared(args, plan);
+  const Product<Type>& product = prepared.product;
+  const Schedule& schedule = prepared.schedule;
+  const bool repacked = launch_repack(prepared.left_copy, prepared.right_copy, stream);
 
   const Shape shape = product.shape();
   const auto& output = product.output;
   const bool in_cluster = plan.merge == Merge::cluster && schedule.splits.value() > 1;
+  const Tile wave = schedule.first_wave();
   const Parameters<typename Type::Out> parameters{
+      .previews = {repacked ? Preview{} : make_preview(product.left, args.k, wave.rows, schedule),
+                   repacked ? Preview{}
+                            : make_preview(product.right, args.k, wave.columns, schedule)},
       .left = make_feed(product.left, plan.tile.rows, plan.cluster_columns),
       .right = make_feed(product.right, plan.tile.columns, plan.cluster_rows),
+      .edges = {make_edge(product.left, plan.tile.rows, plan.cluster_columns),
+                make_edge(product.right, plan.tile.columns, plan.cluster_rows)},
       .stages = stages_that_fit(shape, plan),
       .merges_in_cluster = in_cluster,
       .stores_by_tma = !in_cluster && tma_can_store(output),
       .starts_backwards = repacked,  // the end of a copy is still in L2
+      .keeps_a_beat =
+          schedule.groups_rows &&
+          schedule.jobs / schedule.workers * Index{schedule.steps} >= kFewestStepsOnTheBeat,
       .schedule = schedule,
       .output = output,
-      .parts = parts};
-  Maps maps{make_map(product.left, args.k, parameters.left),
-            make_map(product.right, args.k, parameters.right)};
+      .parts = prepared.parts};
+  Maps maps{};
+  for (const int side : {0, 1}) {
+    const auto map_for = [&](const Feed& feed) {
+      return make_map(side == 0 ? product.left : product.right, args.k, feed,
+                      shape.is_long_and_thin());
+    };
+    maps.operands[side][0] = map_for(side == 0 ? parameters.left : parameters.right);
+    if (parameters.edges[side].ragged)
+      maps.operands[side][1] = map_for(parameters.edges[side].feed);
+  }
   if (parameters.stores_by_tma) {
     maps.patches = make_tensor_map(
         output.data, {output.rows, output.columns}, output.leading,
@@ -134,8 +156,8 @@ void Hopper<Type>::launch(const Arguments<Type>& args, const Plan& plan, Stream 
   launch_tile<Type>(plan.tile, grid, stream, parameters, maps);
 
   if (!in_cluster)
-    launch_merge<true>(parts, schedule, output, shape.in_bytes == 4 && !product.left.k_major,
-                       stream);
+    launch_merge<true>(prepared.parts, schedule, output,
+                       shape.in_bytes == 4 && !product.left.k_major, stream);
 }
 
 }  // namespace rungs::matmul::engine

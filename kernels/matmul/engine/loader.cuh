@@ -19,41 +19,30 @@ template <class In, int kStageBytes>
 class Loader {
  public:
   // `offset` is the operand's place in a stage.
-  __device__ Loader(const CUtensorMap& map, Feed feed, Share share, int offset)
-      : map_(map),
-        k_major_(feed.k_major),
-        panels_(feed.panels),
-        bytes_(feed.stage_bytes),
-        line_(share.index * feed.box_lines),
-        offset_(offset + line_ * kLineBytes),
-        blocks_(feed.sharers > 1 ? share.blocks : 0) {}
+  __device__ Loader(Share share, int offset, bool keeps_a_beat)
+      : share_(share), operand_offset_(offset), keeps_a_beat_(keeps_a_beat) {}
 
-  __device__ bool is_shared() const { return blocks_ != 0; }
+  // Chooses the boxes of the loads that follow.
+  __device__ void aim(const CUtensorMap& map, const Feed& feed) {
+    map_ = &map;
+    k_major_ = feed.k_major;
+    panels_ = feed.panels;
+    bytes_ = feed.stage_bytes;
+    line_ = share_.index * feed.box_lines;
+    offset_ = operand_offset_ + line_ * kLineBytes;
+  }
 
   // `origin` is the tile's first row or column. `direction` along K is 1 or -1.
   template <bool kShared>
   __device__ __forceinline__ void load(Pipeline& pipeline, int origin, int first_step, int steps,
-                                       int direction) const {
+                                       int direction) {
     int row = (k_major_ ? origin : first_step * kLine) + line_;
     int column = k_major_ ? first_step * kLine : origin;
     const int row_step = k_major_ ? 0 : direction * kLine;
     const int column_step = k_major_ ? direction * kLine : 0;
 #pragma unroll 1
     do {
-      unsigned char* to = pipeline.memory + pipeline.stage * kStageBytes + offset_;
-      Mbarrier& landed = pipeline.barriers.full[pipeline.stage];
-      pipeline.wait_until_empty();
-      landed.arrive_expecting(bytes_);
-#pragma unroll
-      for (int panel = 0; panel < kMostPanels; ++panel) {
-        if (panel > 0 && panel >= panels_) break;
-        unsigned char* box = to + panel * kLine * kLineBytes;
-        if constexpr (kShared) {
-          tma_load_multicast(box, map_, row, column + panel * kLine, landed, blocks_);
-        } else {
-          tma_load(box, map_, row, column + panel * kLine, landed);
-        }
-      }
+      ask<kShared>(pipeline, row, column);
       pipeline.advance();
       row += row_step;
       column += column_step;
@@ -63,14 +52,54 @@ class Loader {
  private:
   static constexpr int kLine = kLineBytes / sizeof(In);
   static constexpr int kMostPanels = sizeof(In) == 1 ? 1 : 4;
+  static constexpr bool kLargeStages = kStageBytes > 32 * 1024;
+  static constexpr int kFirstSteps = 3;
+  // The cycles that the tensor cores take for a step of the largest tile.
+  static constexpr unsigned kBeat = 1024;
 
-  const CUtensorMap& map_;
-  bool k_major_;
-  int panels_;
-  int bytes_;
-  int line_;
-  int offset_;
-  int blocks_;
+  template <bool kShared>
+  __device__ __forceinline__ void ask(Pipeline& pipeline, int row, int column) {
+    unsigned char* to = pipeline.memory + pipeline.stage * kStageBytes + offset_;
+    Mbarrier& landed = pipeline.barriers.full[pipeline.stage];
+    pipeline.wait_until_empty();
+    if (kLargeStages && keeps_a_beat_ && first_steps_done_ == kFirstSteps) wait_for_the_beat();
+    landed.arrive_expecting(bytes_);
+#pragma unroll
+    for (int panel = 0; panel < kMostPanels; ++panel) {
+      if (panel > 0 && panel >= panels_) break;
+      unsigned char* box = to + panel * kLine * kLineBytes;
+      if constexpr (kShared) {
+        tma_load_multicast(box, *map_, row, column + panel * kLine, landed, share_.blocks);
+      } else {
+        tma_load(box, *map_, row, column + panel * kLine, landed);
+      }
+    }
+    // An operand of one box would ask for all its stages before one of many had asked for its
+    // first. So the two loaders take the first steps together.
+    if (kLargeStages && first_steps_done_ < kFirstSteps) {
+      pipeline.barriers.asked.arrive();
+      pipeline.barriers.asked.wait(first_steps_done_++ % 2);
+    }
+  }
+
+  // The multiprocessors of a group count the same clock. If they ask for the same lines on the same
+  // beat, L2 reads each line once for them all, and the power that this saves raises the clock.
+  __device__ static void wait_for_the_beat() {
+    const auto beat = [] { return static_cast<unsigned>(clock()) / kBeat; };
+    for (const unsigned now = beat(); beat() == now;) {
+    }
+  }
+
+  Share share_;
+  int operand_offset_;
+  bool keeps_a_beat_;
+  const CUtensorMap* map_ = nullptr;
+  bool k_major_ = false;
+  int panels_ = 0;
+  int bytes_ = 0;
+  int line_ = 0;
+  int offset_ = 0;
+  int first_steps_done_ = 0;
 };
 
 }  // namespace rungs::matmul::engine

@@ -61,9 +61,8 @@ static __global__ void __launch_bounds__(32 * kMergeWarps)
   const bool inside[] = {rows.first < m.output.rows, rows.second < m.output.rows};
   const Finisher<Out> finisher(m.output, m.output.factor(), rows);
   const int splits = m.schedule.splits.value();
-  const float4* first =
-      m.parts + square_offset(m.schedule.area, blockIdx.y * splits, square) + lane;
-  const Index stride = square_offset(m.schedule.area, 1, {});
+  const float4* first = m.parts + square_offset(m.schedule.area, blockIdx.y, square) + lane;
+  const Index stride = square_offset(m.schedule.area, m.schedule.split_areas(), {});
 
   if constexpr (kOverlaps) wait_for_previous_grid();
   float4 totals[2] = {};

@@ -38,8 +38,9 @@ class Slices {
 };
 
 // Both operands come from shared memory, and one stage's instructions are queued behind the last's.
-// `meanwhile(steps_left)` runs once a step, while the tensor cores are busy.
-template <class In, Major kLeft, Major kRight, int kCount, class Work>
+// `meanwhile(steps_left)` runs once a step, while the tensor cores are busy. The sums start from
+// zero unless it `kContinues`.
+template <class In, Major kLeft, Major kRight, bool kContinues = false, int kCount, class Work>
 __device__ __forceinline__ void multiply(float (&sums)[kCount], Pipeline& pipeline,
                                          StageLayout layout, int steps, Work&& meanwhile) {
   const Slices<kLeft> left(pipeline.memory + layout.left, layout.bytes);
@@ -52,7 +53,8 @@ __device__ __forceinline__ void multiply(float (&sums)[kCount], Pipeline& pipeli
 #pragma unroll
     for (int slice = 0; slice < kSlices; ++slice) {
       wgmma_async<In, kLeft, kRight>(sums, left.at(pipeline.stage, slice),
-                                     right.at(pipeline.stage, slice), previous >= 0 || slice > 0);
+                                     right.at(pipeline.stage, slice),
+                                     kContinues || previous >= 0 || slice > 0);
     }
     wgmma_commit();
     wgmma_wait<1>();

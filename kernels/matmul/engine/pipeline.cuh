@@ -12,6 +12,7 @@ struct Barriers {
   Mbarrier full[kMostStages];   // both operands have landed
   Mbarrier empty[kMostStages];  // every warp that reads them, in all sharing blocks, is done
   Mbarrier delivered;           // the sums that this block merges have come from its cluster
+  Mbarrier asked;               // both loaders have asked for one more of the first stages
 
   // One thread calls it, then the block or the cluster synchronises.
   __device__ void init(int multiplying_warps, int sharing_blocks) {
@@ -21,6 +22,7 @@ struct Barriers {
       empty[stage].init(multiplying_warps * sharing_blocks);
     }
     delivered.init(multiplying_warps);
+    asked.init(2);
     fence_barrier_init();
   }
 };
@@ -52,7 +54,7 @@ struct Pipeline {
   }
 
   __device__ void wait_until_full() { barriers.full[stage].wait(parity); }
-  __device__ void wait_until_empty() { barriers.empty[stage].wait(parity ^ 1); }
+  __device__ void wait_until_empty() { barriers.empty[stage].wait_asleep(parity ^ 1); }
 
   // A block must not exit while a release is on its way to it. A barrier over the cluster would not
   // do, because it can overtake one.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "common/arithmetic.hpp"
 
@@ -29,6 +30,9 @@ struct Shape {
   Side right{};
 
   constexpr int steps() const { return ceil_div(depth, kLineBytes / in_bytes); }
+  constexpr bool is_long_and_thin() const {
+    return std::min(rows, columns) <= 256 && steps() >= 32;
+  }
   constexpr bool operator==(const Shape&) const = default;
 };
 
@@ -36,16 +40,31 @@ struct Tile {
   int rows;  // 64 for each warpgroup that multiplies
   int columns;
 
-  constexpr int stage_bytes() const { return (rows + columns) * kLineBytes; }
+  constexpr int stage_bytes() const { return (rows + round_up(columns, 64)) * kLineBytes; }
   // Two blocks of a small tile fit in one multiprocessor's registers.
   constexpr int most_blocks_per_sm() const { return rows + columns <= 192 ? 2 : 1; }
+  // Two warpgroups have the registers to keep 16-bit results while they start on the next tile. A
+  // small tile's stores hide behind the multiprocessor's other block instead.
+  constexpr bool defers_stores(int in_bytes) const {
+    return in_bytes == 2 && rows == 128 && most_blocks_per_sm() == 1;
+  }
+  constexpr bool ends_in_halves(int in_bytes) const {
+    return defers_stores(in_bytes) && columns == 256;
+  }
   // A wider tile's sums would leave shared memory no room for the stages.
   constexpr bool can_merge_in_cluster() const { return columns <= 128; }
   constexpr bool operator==(const Tile&) const = default;
 };
 
-inline constexpr Tile kTiles[] = {{128, 256}, {128, 192}, {128, 128},
-                                  {128, 64},  {64, 128},  {64, 64}};
+inline constexpr Tile kTiles[] = {{128, 256}, {128, 192}, {128, 128}, {128, 64},
+                                  {64, 128},  {64, 64},   {128, 224}, {128, 160},
+                                  {128, 96},  {192, 192}, {192, 64},  {64, 96}};
+constexpr std::size_t kTilesOfEveryType = 6;
+
+// Each tile takes time to compile, so only the 16-bit types have them all.
+constexpr std::span<const Tile> tiles_for(int in_bytes) {
+  return std::span(kTiles).first(in_bytes == 2 ? std::size(kTiles) : kTilesOfEveryType);
+}
 
 // The only tile of the kernel for other cards.
 inline constexpr Tile kPortableTile{128, 128};
@@ -76,7 +95,7 @@ constexpr int kBytesKeptByTheSystem = 1024;  // for each block
 // Shared memory holds the barriers, the stages and the scratch, in that order.
 constexpr int kBarrierBytes = 1024;  // the swizzle needs stages aligned to this
 constexpr int kMostStages = 13;
-constexpr int kMostClusterSplits = 8;
+constexpr int kMostClusterBlocks = 8;
 
 // Unfinished sums travel in squares of this many rows and columns.
 constexpr int kSquareSide = 16;
@@ -87,7 +106,8 @@ constexpr int kPatchBytes = kPatchRows * kLineBytes;
 
 // E4M3 has no registers to spare for patches that wait, so it has room for all of them.
 constexpr int patch_buffers(Tile tile, int in_bytes) {
-  return in_bytes == 1 ? tile.columns / 64 : std::min(2, tile.columns * in_bytes / kLineBytes);
+  return in_bytes == 1 ? tile.columns / 64
+                       : std::min<int>(2, ceil_div(tile.columns * in_bytes, kLineBytes));
 }
 
 // What the epilogue needs beside the stages.

@@ -68,10 +68,7 @@ class StagedStore {
 
   __device__ __forceinline__ void store_a_patch() {
     if (columns_left_ <= 0) return;
-    unsigned char* buffer = buffers_ + buffer_ * kPatchBytes;
-    buffer_ = buffer_ + 1 == kBuffers ? 0 : buffer_ + 1;
-    tma_store_wait<kBuffers - 1>();
-    __syncwarp();  // the buffer's last patch has been read
+    unsigned char* buffer = free_buffer();
     fill(buffer);
     fence_async_proxy();
     __syncwarp();  // the patch is complete
@@ -82,8 +79,11 @@ class StagedStore {
       tma_store_commit();
     }
     patch_bit_ <<= 1;
-    next_.column += kPatchColumns;
-    columns_left_ -= kPatchColumns;
+    const int further = patch_bit_ == 1 << (kPatches - 1)
+                            ? start_of(kPatches - 1) - start_of(kPatches - 2)
+                            : kPatchColumns;
+    next_.column += further;
+    columns_left_ -= further;
   }
 
   __device__ __forceinline__ void drain() {
@@ -91,22 +91,64 @@ class StagedStore {
     while (columns_left_ > 0) store_a_patch();
   }
 
+  // Stores factor * sums by TMA, with nothing left to drain. Where no multiplication hides a store,
+  // this code without branches is the quicker, since each jump misses the instruction cache.
+  template <int kCount>
+  __device__ __forceinline__ void store_now(const float (&sums)[kCount], float factor,
+                                            Corner corner) {
+#pragma unroll
+    for (int patch = 0; patch < ceil_div(2 * kCount, kPatchColumns); ++patch) {
+      const int first = start_of(patch) / 2;
+      unsigned char* buffer = free_buffer();
+      std::uint32_t pairs[kPerPatch];
+#pragma unroll
+      for (int i = 0; i < kPerPatch; ++i) {
+        pairs[i] = pack<Out>(factor * sums[first + 2 * i], factor * sums[first + 2 * i + 1]);
+      }
+      write_patch(buffer, pairs);
+      fence_async_proxy();
+      __syncwarp();  // the patch is complete
+      if (elect_one()) {
+        tma_store_streaming(map_, corner.row, corner.column + 2 * first, buffer);
+        tma_store_commit();
+      }
+    }
+  }
+
  private:
   static constexpr int kPatchColumns = kLineBytes / 2;
   static constexpr int kPerPatch = kPatchColumns / 4;
+  static constexpr int kPatches = ceil_div(kColumns, kPatchColumns);
 
-  __device__ __forceinline__ void fill(unsigned char* buffer) {
+  // Where a tile ends inside a patch, its last two patches overlap.
+  __device__ static constexpr int start_of(int patch) {
+    return std::min(patch * kPatchColumns, kColumns - kPatchColumns);
+  }
+
+  __device__ __forceinline__ unsigned char* free_buffer() {
+    unsigned char* buffer = buffers_ + buffer_ * kPatchBytes;
+    buffer_ = buffer_ + 1 == kBuffers ? 0 : buffer_ + 1;
+    tma_store_wait<kBuffers - 1>();
+    __syncwarp();  // the buffer's last patch has been read
+    return buffer;
+  }
+
+  __device__ __forceinline__ static void write_patch(unsigned char* buffer,
+                                                     const std::uint32_t* pairs) {
     const int lane = threadIdx.x % 32;
     const unsigned offset = swizzled(lane % 16 * kLineBytes + lane / 16 * 16);
+#pragma unroll
+    for (int i = 0; i < kPerPatch; i += 4) {
+      store_matrices(buffer + (offset ^ i * 8),
+                     {pairs[i], pairs[i + 1], pairs[i + 2], pairs[i + 3]});
+    }
+  }
+
+  __device__ __forceinline__ void fill(unsigned char* buffer) {
     // Registers cannot be indexed at run time, so each patch has instructions of its own.
 #pragma unroll
-    for (int patch = 0; patch < kColumns / kPatchColumns; ++patch) {
-      if (!(patch_bit_ >> patch & 1)) continue;
-#pragma unroll
-      for (int i = 0; i < kPerPatch; i += 4) {
-        const std::uint32_t* four = packed_ + patch * kPerPatch + i;
-        store_matrices(buffer + (offset ^ i * 8), {four[0], four[1], four[2], four[3]});
-      }
+    for (int patch = 0; patch < kPatches; ++patch) {
+      if (patch_bit_ >> patch & 1) write_patch(buffer, packed_ + start_of(patch) / 4);
     }
   }
 
