@@ -142,6 +142,16 @@ def test_a_fault_under_compute_sanitizer_gets_its_line_and_its_verdict(needs_gpu
     assert verdict.startswith(" failed at 1: ")
 
 
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+def test_a_wrong_answer_does_not_keep_compute_sanitizer_from_showing_the_race(needs_gpu, attempt):
+    racy = "__shared__ volatile float one; one = args.a[i]; args.output[i] = one + args.b[i];"
+    outcome = attempt("my.cu", ADD, racy, "--sanitize")
+    assert outcome.status == 1
+    report, _, verdict = outcome.out.partition("Verdict: my.cu")
+    assert "Race reported" in report
+    assert verdict.startswith(" is wrong at ")
+
+
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_the_profile_names_the_hot_line(attempt):
     outcome = attempt("my.cpp", "", "", "--profile")

@@ -13,7 +13,7 @@ from pathlib import Path
 from rungs.errors import BadInputError
 from rungs.own.hot_lines import print_hot_lines
 from rungs.own.source import OwnRung
-from rungs.own.verdict import RejectedError
+from rungs.own.verdict import RejectedError, WrongAnswerError
 from rungs.profiling.session import BAD_INPUT
 from rungs.written_rows import read_rows
 
@@ -87,8 +87,9 @@ class Trial:
                 finished = finished or line.startswith("Results: ")
         if first_failure:
             shape, status, message = first_failure.groups()
-            what = "is wrong" if status == "wrong" else "failed"
-            raise RejectedError(f"{self.rung.path} {what} at {shape}: {message}")
+            if status == "wrong":
+                raise WrongAnswerError(f"{self.rung.path} is wrong at {shape}: {message}")
+            raise RejectedError(f"{self.rung.path} failed at {shape}: {message}")
         if process.returncode == BAD_INPUT:
             raise BadInputError("the suite refused the run, as it says above")
         if process.returncode == 0 and not finished:
@@ -112,9 +113,15 @@ class Trial:
         wrappers = compute_sanitizers() if self.rung.on_gpu else {"ASan or UBSan": []}
         suite = "small" if self.rung.on_gpu else "edge"
         command = self.edge_command(suite, self.timeout * SANITIZER_SLOWDOWN)
+        wrong_answer = None
         for tool, wrapper in wrappers.items():
-            if self.watch([*wrapper, *command], sanitized=True) != 0:
-                raise RejectedError(f"{tool} found a fault in {self.rung.path}, shown above.")
+            try:
+                if self.watch([*wrapper, *command], sanitized=True) != 0:
+                    raise RejectedError(f"{tool} found a fault in {self.rung.path}, shown above.")
+            except WrongAnswerError as error:
+                wrong_answer = wrong_answer or error  # a later tool may show the race behind it
+        if wrong_answer:
+            raise wrong_answer
 
     def climb(self, benchmarks: list[str]) -> list[str]:
         """Times the ladder, and says where the rung stands at each shape."""
