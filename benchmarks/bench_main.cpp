@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "filter.hpp"
 #include "google_report.hpp"
@@ -57,7 +58,9 @@ int report(const std::vector<Results>& groups, const Options& options, const Jou
   for (const Results& group : groups) {
     failures += std::ranges::count_if(group, &harness::Outcome::failed, &Result::outcome);
   }
-  if (!journal.results_path.empty()) fmt::print(stderr, "\nResults: {}\n", journal.results_path);
+  if (std::filesystem::is_regular_file(journal.results_path)) {
+    fmt::print(stderr, "\nResults: {}\n", journal.results_path);
+  }
   if (failures > 0) fmt::print(stderr, "{} benchmark(s) were wrong or failed.\n", failures);
   return failures > 0 ? 1 : 0;
 }
