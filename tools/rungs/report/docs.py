@@ -18,7 +18,7 @@ from rungs.tables import Code, Table, markdown_text, to_markdown
 
 OPENING = re.compile(r"^<!-- figures: (.*?) -->\n", re.M)
 CLOSING = re.compile(r"^<!-- /figures -->", re.M)
-HEADLINE_SUITES = ["square", "sustained", "odd", "llm", "deepbench", "course"]
+HEADLINE_SUITES = ["square", "sustained", "odd", "llm", "deepbench", "random", "course"]
 
 
 def ladder_blocks(measurements: list[Measurement]) -> list[str]:
