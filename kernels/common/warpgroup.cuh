@@ -23,8 +23,9 @@ __device__ inline bool elect_one() {
 }
 
 // A barrier for `threads` of the block, in whole warps. `id` is 1 to 15; __syncthreads has 0.
+// Warps may reach it from different places in the code, which `bar.sync` would not allow.
 __device__ inline void named_barrier_sync(int id, int threads) {
-  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+  asm volatile("barrier.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
 // A whole warpgroup shrinks or grows to `Count` registers a thread, a multiple of 8. The kernel
