@@ -18,7 +18,7 @@ def size(dice: random.Random) -> int:
 
 
 def main() -> None:
-    dice = random.Random(1)
+    dice = random.Random(2)
     rows: list[str] = []
     while len(rows) < COUNT:
         m, n, k = size(dice), size(dice), size(dice)

@@ -47,8 +47,9 @@ TEST_P(MatmulAuto, EveryPlanIsRightAndGivesTheSameBits) {
 TEST(MatmulAutoF32, StaysWithinTwiceTheVendorsError) {
   RUNGS_SKIP_WITHOUT_GPU();
   for (const Inputs inputs : {Inputs::normal, Inputs::positive, Inputs::scaled, Inputs::spread}) {
-    for (const char* shape : {"16x4096x63", "64x64x64", "2048x2048x64", "16x4096x127", "64x64x128",
-                              "512x512x128", "30000x128x128", "16x4096x256", "256x256x4096"}) {
+    for (const char* shape :
+         {"16x4096x63", "64x64x64", "2048x2048x64", "16x4096x127", "64x64x128", "512x512x128",
+          "30000x128x128", "16x4096x256", "100000x4x128", "256x256x4096"}) {
       const std::vector<Case> cases{case_named("matmul", "f32", "auto", shape),
                                     case_named("matmul", "f32", "cublas", shape)};
       const std::vector<Outcome> outcomes = run_cases(cases, {.inputs = inputs});

@@ -11,6 +11,7 @@
 #include "matmul/f32/general.cuh"
 #include "matmul/f32/matrix_vector.cuh"
 #include "matmul/split/plan.hpp"
+#include "matmul/split/product.hpp"
 
 namespace rungs::matmul::f32 {
 
@@ -22,9 +23,9 @@ constexpr int kHopper = 90;
 // In a shorter sum FP32 rounds so few times that the error of splitting would stand out.
 constexpr int kShortestSplitSum = 64;
 // The streamed kernel redoes no sum that a single term dominates, so it needs longer ones. On a
-// narrow result FP32 kernels split K, which makes them more exact, so it needs longer ones still.
+// small result FP32 kernels split K, which makes them more exact, so it needs longer ones still.
 constexpr int kShortestStreamedSum = 128;
-constexpr int kNarrow = 64;
+constexpr Index kSmallResult = 1 << 16;
 
 constexpr Rung kGeneral{.launch = launch_general, .workspace_bytes = general_workspace_bytes};
 
@@ -38,8 +39,8 @@ constexpr Rung kMatrixVector{
 bool can_split(const Args& args) {
   const Gpu gpu = current_gpu();
   if (gpu.sm != kHopper || args.k < kShortestSplitSum) return false;
-  const bool narrow = std::min(args.m, args.n) <= kNarrow;
-  return args.k >= (narrow ? 2 : 1) * kShortestStreamedSum ||
+  const bool small = Index{args.m} * args.n <= kSmallResult;
+  return args.k >= (small ? 2 : 1) * kShortestStreamedSum ||
          split::choose_plan(args, gpu.multiprocessors).method == split::Method::packed;
 }
 
@@ -49,8 +50,10 @@ const Rung& choose(const Args& args) {
   constexpr int kShortLine = 8192;
   const int vectors = std::min(args.m, args.n);
   const bool is_brief = args.k <= kShortLine && Index{args.m} * args.n <= kFewTerms / args.k;
-  if (vectors == 1 ||
-      (vectors <= kMostVectors && (is_brief || args.k < 2 * kShortestStreamedSum))) {
+  // Lines that run along a short K leave most of each line's threads idle.
+  const bool is_short_across =
+      args.k < kShortestStreamedSum && !split::product_of(args).upright().a.runs_along_depth();
+  if (vectors == 1 || (vectors <= kMostVectors && (is_brief || is_short_across))) {
     return kMatrixVector;
   }
   return can_split(args) ? split_rung : kGeneral;

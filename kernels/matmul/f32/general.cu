@@ -157,9 +157,9 @@ Plan make_plan(const Args& args, int multiprocessors, bool may_slice) {
   const auto tiles = [&](Tile tile) {
     return ceil_div(args.m, tile.rows) * ceil_div(args.n, tile.columns);
   };
-  if (std::min(args.m, args.n) > kSmall.rows && tiles(kLarge) >= multiprocessors * 3 / 4) {
-    return {kLarge, tiles(kLarge), 1, args.k};
-  }
+  // The large tile is the faster, unless its waves would leave a quarter of the card idle.
+  const Index covered = round_up(tiles(kLarge), multiprocessors) * kLarge.rows * kLarge.columns;
+  if (Index{args.m} * args.n >= covered / 4 * 3) return {kLarge, tiles(kLarge), 1, args.k};
   // The three have the same area. A narrow one pays once the square ones would fill the card.
   const Tile tile = tiles(kSmall) <= multiprocessors ? kSmall
                     : args.n <= kTall.columns        ? kTall
