@@ -37,6 +37,26 @@ TEST_P(Gate, PassesAndTimesTheSameKernelWithoutAFlaw) {
   }
 }
 
+// The wrong candidates do no work, which makes them the fastest.
+TEST_P(Gate, PassesOverAVendorsWrongCandidates) {
+  Case vendor =
+      case_of("matmul", "f32", flawed_matmul(Flaw::none, GetParam()), GetParam(), "64x64x512");
+  const auto bind_right = vendor.contender.bind;
+  const Launcher idle{[](void*, Stream) {}};
+  const Settings settings{.repetitions = 1, .timing = {.launches = 2}};
+
+  vendor.contender.bind = [&](Problem& problem) {
+    return std::vector{idle, bind_right(problem).at(0), idle};
+  };
+  const Outcome outcome = run_case(vendor, settings);
+  EXPECT_EQ(outcome.status, Status::ok) << outcome.message;
+  EXPECT_EQ(outcome.samples.size(), 1U);
+  EXPECT_THAT(outcome.message, HasSubstr("passed over a wrong candidate"));
+
+  vendor.contender.bind = [&](Problem&) { return std::vector{idle, idle}; };
+  EXPECT_EQ(run_case(vendor, settings).status, Status::wrong);
+}
+
 TEST_P(Gate, PassesHonestFp32OnEveryKindOfInput) {
   for (const Inputs inputs : {Inputs::positive, Inputs::scaled, Inputs::spread, Inputs::special}) {
     const Outcome outcome = run(Flaw::none, "67x45x1031", inputs);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "core/range.hpp"
@@ -17,12 +18,17 @@ namespace {
 constexpr double kCandidateMargin = 1.3;
 
 struct Trial {
-  const Case* subject;
+  const Case* subject = nullptr;
   Fixture* fixture = nullptr;
   Launcher launcher;
+  std::deque<Launcher> runners_up;  // a vendor's other candidates, the fastest first
   double rough_us = 0;
   Outcome outcome;
 
+  void take_next_candidate() {
+    launcher = std::move(runners_up.at(0));
+    runners_up.pop_front();
+  }
   bool alive() const { return outcome.status == Status::ok; }
   void end(Status status, std::string message) {
     outcome.status = status;
@@ -40,7 +46,7 @@ struct Trial {
 class Run {
  public:
   Run(std::span<const Case> cases, const Settings& settings) : settings_(settings) {
-    for (const Case& subject : cases) trials_.push_back({&subject});
+    for (const Case& subject : cases) trials_.emplace_back().subject = &subject;
   }
 
   std::vector<Outcome> outcomes() {
@@ -127,13 +133,14 @@ class Run {
       }
     }
     for_each_case("set-up", [&](Trial& trial) {
-      trial.launcher =
-          choose(*trial.fixture, trial.subject->contender.bind(trial.fixture->problem()));
+      trial.runners_up =
+          rank(*trial.fixture, trial.subject->contender.bind(trial.fixture->problem()));
+      trial.take_next_candidate();
     });
   }
 
-  Launcher choose(Fixture& fixture, std::vector<Launcher> candidates) {
-    if (candidates.size() == 1 || !timer_) return candidates.at(0);
+  std::deque<Launcher> rank(Fixture& fixture, const std::vector<Launcher>& candidates) {
+    if (candidates.size() == 1 || !timer_) return {candidates.begin(), candidates.end()};
     fixture.draw(draw(1));
     std::multimap<double, const Launcher*> rough;
     for (const Launcher& candidate : candidates) {
@@ -148,11 +155,16 @@ class Run {
       }
     }
     std::multimap<double, const Launcher*> fine;
+    std::deque<Launcher> ranked;
     for (const auto& [rough_us, candidate] : rough) {
-      if (rough_us > kCandidateMargin * rough.begin()->first) break;
-      fine.emplace(timer_->burst_us(fixture.prepare(*candidate), rough_us), candidate);
+      if (rough_us > kCandidateMargin * rough.begin()->first) {
+        ranked.push_back(*candidate);
+      } else {
+        fine.emplace(timer_->burst_us(fixture.prepare(*candidate), rough_us), candidate);
+      }
     }
-    return *fine.begin()->second;
+    for (auto best = fine.rbegin(); best != fine.rend(); ++best) ranked.push_front(*best->second);
+    return ranked;
   }
 
   void check_first() {
@@ -160,8 +172,15 @@ class Run {
     for_each_case("check", [](Trial& trial) {
       Fixture& fixture = *trial.fixture;
       const bool exact = fixture.problem().has_exact_pass();
-      const Verdict verdict = fixture.check(trial.launcher);
+      Verdict verdict = fixture.check(trial.launcher);
       if (exact && !trial.subject->contender.exact_on_integers) return;
+      // A vendor's fastest candidate can be wrong, and the shape must not lose its baseline to
+      // that.
+      while (!verdict.fault.empty() && !trial.runners_up.empty()) {
+        trial.outcome.message = fmt::format("passed over a wrong candidate: {}", verdict.fault);
+        trial.take_next_candidate();
+        verdict = fixture.check(trial.launcher);
+      }
       trial.accept(verdict, exact ? "on small integers" : "on random inputs");
     });
   }
@@ -217,8 +236,9 @@ class Run {
     // Output may still sit in the L2 when the clock stops.
     const double must_move =
         problem.cost().bytes - std::min<double>(card.l2_bytes, problem.output().bytes());
-    trial.outcome.message =
+    const std::string suspicion =
         faster_than_bus(must_move, card.bus_bytes_per_second, trial.outcome.samples);
+    if (!suspicion.empty()) trial.outcome.message = suspicion;
   }
 
   const Settings& settings_;

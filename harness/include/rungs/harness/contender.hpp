@@ -34,7 +34,7 @@ struct Contender {
   std::string idea;
   Role role = Role::yardstick;
   Needs needs;
-  // A vendor may offer several candidates, its favourite first; the fastest is checked and timed.
+  // A vendor may offer several candidates, its favourite first; the fastest right one is timed.
   // Unset where this build left the contender out.
   std::function<std::vector<Launcher>(Problem&)> bind;
   std::function<std::string()> library;  // the vendor's name and version
