@@ -14,7 +14,7 @@ LAYOUTS = ["0,0", "0,1", "1,0", "1,1"]
 
 def size(dice: random.Random) -> int:
     step = dice.choice([8, 64, 256])
-    return step * math.ceil(SMALLEST * (LARGEST / SMALLEST) ** dice.random() / step)
+    return step * math.ceil(SMALLEST * math.pow(LARGEST / SMALLEST, dice.random()) / step)
 
 
 def main() -> None:
