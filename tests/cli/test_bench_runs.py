@@ -96,7 +96,14 @@ def test_google_benchmarks_csv_survives_skipped_rows(bench):
     assert TILED in done.stdout
 
 
-@pytest.mark.parametrize("prefix", ["cpu_", ""], ids=["cpu", "gpu"])
+@pytest.fixture(params=["cpu_", ""], ids=["cpu", "gpu"])
+def prefix(request, bench):
+    """How the names of a processor's rungs start."""
+    if not request.param and bench("--require-gpu", "--list", gpu=True).returncode != 0:
+        pytest.skip("no GPU")
+    return request.param
+
+
 @pytest.mark.parametrize(
     ("flaw", "status", "cause"),
     [
@@ -107,15 +114,12 @@ def test_google_benchmarks_csv_survives_skipped_rows(bench):
     ],
 )
 def test_a_broken_rung_is_named_and_the_others_still_run(bench, prefix, flaw, status, cause):
-    gpu = not prefix
-    if gpu and bench("--require-gpu", "--list", gpu=True).returncode != 0:
-        pytest.skip("no GPU")
     broken = f"matmul/f32/{prefix}flawed/24x20x16"
     done = bench(
         *["--shape=8x8x8", *QUICK, "--shape=9x9x9", "--timeout=2", "--benchmark_repetitions=2"],
         f"--benchmark_filter={broken}|matmul/f32/{prefix}tiled/",
         flaw=flaw,
-        gpu=gpu,
+        gpu=not prefix,
     )
     assert done.returncode == 1
     assert any(broken in line and cause in line for line in done.stderr.splitlines())
@@ -128,20 +132,16 @@ def test_a_broken_rung_is_named_and_the_others_still_run(bench, prefix, flaw, st
     assert [row["status"] for row in rows if row["name"] != broken] == ["ok"] * (3 * 2 * 2)
 
 
-@pytest.mark.parametrize("prefix", ["cpu_", ""], ids=["cpu", "gpu"])
 @pytest.mark.parametrize(
     ("flaw", "cause"), [("faults", "memory access"), ("never_ends", "timed out after 2 s")]
 )
 def test_under_a_sanitizer_a_fatal_rung_is_named_and_ends_the_run(bench, prefix, flaw, cause):
-    gpu = not prefix
-    if gpu and bench("--require-gpu", "--list", gpu=True).returncode != 0:
-        pytest.skip("no GPU")
     broken = f"matmul/f32/{prefix}flawed/24x20x16"
     done = bench(
         *["--shape=8x8x8", *QUICK, "--shape=9x9x9", "--timeout=2", "--check-only"],
         f"--benchmark_filter={broken}|matmul/f32/{prefix}tiled/",
         flaw=flaw,
-        gpu=gpu,
+        gpu=not prefix,
         RUNGS_SANITIZER="1",
     )
     assert done.returncode == 1
