@@ -26,6 +26,7 @@ struct Shared {
   union {
     streamed::Shared<kBlockRows> for_tf32;
     Raw raw[kStages][2];  // of the left operand and the right
+    double parts[kSquareSums][kThreads];
   };
   StageRing<kStages> ring;
 };
@@ -36,6 +37,8 @@ constexpr int kWarps = kThreads / kLanes;
 constexpr int kSide = 2;
 static_assert(kWarps * kSide * kSide == kTileSquares * kTileSquares);
 constexpr int kShares = kTileSquares * kTileSquares / kWarps;
+// So few are quicker one by one, with each warp on a stretch of K.
+constexpr int kLoneSquares = 3;
 // In a shorter sum that one term dominates, the error of TF32 parts would stand out.
 constexpr int kShortestTf32Sum = 256;
 
@@ -113,6 +116,38 @@ __device__ __forceinline__ void redo_in_fp64(Shared& shared, const Work& work, P
   }
 }
 
+__device__ __forceinline__ void redo_lone_squares(Shared& shared, const Work& work, Place tile) {
+  const int warp = warp_index();
+  const int stretch = round_up(ceil_div(work.depth, kWarps), SquareReader::kBatchDepth);
+  const int first = min(Index{warp} * stretch, Index{work.depth});
+#pragma unroll 1
+  for (Tally failed = work.tally(tile); failed != 0; failed &= failed - 1) {
+    const int bit = __ffsll(static_cast<long long>(failed)) - 1;
+    const Fragment square =
+        Fragment::at(tile, bit / kTileSquares * kSquareSide).from_square(bit % kTileSquares);
+    double exact[kSquareSums] = {};
+    add_terms(exact, work, square, first, min(stretch, work.depth - first));
+    __syncthreads();  // whatever shared memory held has been read
+#pragma unroll
+    for (int i = 0; i < kSquareSums; ++i) shared.parts[i][threadIdx.x] = exact[i];
+    __syncthreads();  // every warp's part is there
+    if (warp > 0) continue;
+    float results[kSquareSums];
+#pragma unroll
+    for (int i = 0; i < kSquareSums; ++i) {
+#pragma unroll 5
+      for (int other = 1; other < kWarps; ++other) {
+        exact[i] += shared.parts[i][other * kLanes + lane_index()];
+      }
+      results[i] = static_cast<float>(exact[i]);
+    }
+    const Output<float> output = work.output.by_rows();
+    apply(results, output, output.epilogue.alpha, square);
+    store(results, output, square);
+  }
+  __syncthreads();  // the parts have been read before a stage lands on them
+}
+
 // Of a tile's lines in one operand. Those of zeros or with a NaN give the same sums in any case.
 __device__ int largest_exponent(const LineScale* scales) {
   int largest = INT_MIN / 2;
@@ -153,6 +188,10 @@ __global__ void __launch_bounds__(kThreads, 1) split_redo(const __grid_constant_
     const Place tile = tiles[index - share * rest];
     // The reduction shows the compiler that the warp agrees, which frees registers.
     const int squares = __reduce_max_sync(kAllLanes, __popcll(work.tally(tile)));
+    if (squares <= kLoneSquares) {
+      if (share == 0) redo_lone_squares(shared, work, tile);
+      continue;
+    }
     if (squares > kWarps && suits_tf32(work, tile)) {
       if (share > 0) continue;
       __syncthreads();  // every thread has read the place

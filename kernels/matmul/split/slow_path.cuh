@@ -16,16 +16,17 @@ class SquareReader {
     float values[kSteps][2];
   };
 
-  __device__ SquareReader(const Operand<float>& operand, int batch, int own_line, int depth)
-      : step_stride_(4 * operand.depth_stride), left_(depth - lane_index() % 4) {
+  __device__ SquareReader(const Operand<float>& operand, int batch, int own_line, int first,
+                          int terms)
+      : step_stride_(4 * operand.depth_stride), left_(terms - lane_index() % 4) {
     // Past an edge the last line is read again, for sums that are not stored.
     for (int half = 0; half < 2; ++half) {
       const int line = min(own_line + 8 * half, operand.lines - 1);
-      next_[half] = operand.at(batch, line, lane_index() % 4);
+      next_[half] = operand.at(batch, line, first + lane_index() % 4);
     }
   }
 
-  // Past the end of K it gives zeros.
+  // Past its last term it gives zeros.
   __device__ __forceinline__ Batch read() {
     Batch batch;
 #pragma unroll
@@ -43,16 +44,16 @@ class SquareReader {
   int left_;
 };
 
-__device__ __forceinline__ void recompute(const Work& work, Fragment square,
-                                          float (&sums)[kSquareSums]) {
-  SquareReader a_reader(work.left, square.batch, square.rows.first, work.depth);
-  SquareReader b_reader(work.right, square.batch, square.left + lane_index() / 4, work.depth);
-  double exact[kSquareSums] = {};
+// Adds so many `terms` of a square's sums, from depth `first` on.
+__device__ __forceinline__ void add_terms(double (&exact)[kSquareSums], const Work& work,
+                                          Fragment square, int first, int terms) {
+  SquareReader a_reader(work.left, square.batch, square.rows.first, first, terms);
+  SquareReader b_reader(work.right, square.batch, square.left + lane_index() / 4, first, terms);
   SquareReader::Batch a{};
   SquareReader::Batch b{};
   // Each batch is multiplied while the next is on its way, so the first turn multiplies zeros.
 #pragma unroll 1
-  for (int turns = ceil_div(work.depth, SquareReader::kBatchDepth); turns >= 0; --turns) {
+  for (int turns = ceil_div(terms, SquareReader::kBatchDepth); turns >= 0; --turns) {
     const SquareReader::Batch next_a = a_reader.read();
     const SquareReader::Batch next_b = b_reader.read();
 #pragma unroll
@@ -67,6 +68,12 @@ __device__ __forceinline__ void recompute(const Work& work, Fragment square,
     a = next_a;
     b = next_b;
   }
+}
+
+__device__ __forceinline__ void recompute(const Work& work, Fragment square,
+                                          float (&sums)[kSquareSums]) {
+  double exact[kSquareSums] = {};
+  add_terms(exact, work, square, 0, work.depth);
 #pragma unroll
   for (int i = 0; i < kSquareSums; ++i) sums[i] = static_cast<float>(exact[i]);
 }

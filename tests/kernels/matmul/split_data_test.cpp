@@ -464,6 +464,17 @@ TEST_F(SplitRedo, ScatteredInfAndNanGetTheWholeEpilogue) {
   expect_redone({one_inf, with_specials, true});
 }
 
+TEST_F(SplitRedo, LoneSquaresGetAllTheirTermsAndTheWholeEpilogue) {
+  // Only sums of these lines lack a large term. Two squares share a tile, and one is on the edge.
+  const Values rows = [](int line, int depth, float normal) {
+    return depth == 0 && (line == 20 || line == 90 || line == 149) ? 0x1p45F : normal;
+  };
+  const Values columns = [](int line, int depth, float normal) {
+    return depth == 0 && (line == 70 || line == 139) ? 0 : normal;
+  };
+  expect_redone({rows, columns, true}, 4);
+}
+
 TEST_F(SplitRedo, InfInEverySquareOrEverywhere) {
   const Values in_every_square = [](int line, int depth, float normal) {
     return line % kPatch == 5 && depth == line ? -Limits::infinity() : normal;
