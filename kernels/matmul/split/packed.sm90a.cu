@@ -145,19 +145,25 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
     for (int panel = 0; panel < kSide; ++panel) {
       const Fragment part = fragment.from_square(panel * kPanelSquares);
       const LineScale* const rows = &scales.rows[warp * kSquareSide];
-      unsigned failed_here = 0;
-      if (__builtin_expect(!unscale_if_plain(rows, scales.columns[panel], sums), false)) {
-        failed_here = unscale_and_judge(work, part, rows, scales.columns[panel], sums);
+      const bool plain = unscale_if_plain(rows, scales.columns[panel], sums);
+      const bool in_pairs = (output.alignment | output.columns) % 2 == 0;
+      // The usual case has code of its own, as each jump over the rest misses the instruction
+      // cache.
+      if (__builtin_expect(plain && in_pairs && output.epilogue.only_scales, true)) {
+        apply(sums, output, output.epilogue.alpha, part);
+        store(sums, output, part);
+      } else {
+        const unsigned failed_here =
+            plain ? 0 : unscale_and_judge(work, part, rows, scales.columns[panel], sums);
         if (failed_here != 0 && !defer(work, part, failed_here)) {
           failed |= failed_here << panel * kPanelSquares;
         }
-      }
-      apply(sums, output, output.epilogue.alpha, part);
-      if (__builtin_expect((output.alignment | output.columns) % 2 == 0 && failed_here == 0,
-                           true)) {
-        store(sums, output, part);
-      } else {
-        store_rows(sums, output, part, failed_here, of_warps[warp]);
+        apply(sums, output, output.epilogue.alpha, part);
+        if (in_pairs && failed_here == 0) {
+          store(sums, output, part);
+        } else {
+          store_rows(sums, output, part, failed_here, of_warps[warp]);
+        }
       }
 #pragma unroll
       for (int i = 0; i < kPanelSquares * kSquareSums; ++i) sums[i] = totals[kSide - 1][i];
