@@ -106,6 +106,8 @@ struct Product {
   int batch;
   Output<typename Type::Out> output;
 
+  bool has_aligned_operands() const { return left.has_aligned_rows && right.has_aligned_rows; }
+
   // The same sums, as C's transpose.
   Product swapped() const {
     Product other{right, left, depth, batch, output};

@@ -15,20 +15,13 @@ class TensorAuto {
 
   static Choice<Args> choose(const Args& args, std::size_t workspace_limit) {
     constexpr int kFewestLinesForATile = 16;
-    constexpr Index kFewestTermsForATile = 28 * 28 * 28;  // of each matrix of a batch
-    const core::Product<Type> product = core::product_of(args);
-    const bool aligned = product.left.has_aligned_rows && product.right.has_aligned_rows;
-    if (!tiny::declines(args)) {
-      const bool tiles = sizeof(*args.a) == 2 && aligned && current_gpu().sm == 90 &&
-                         args.m * args.n * args.k >= kFewestTermsForATile;
-      return (tiles ? kTiled : kTinyOrTiled).choose(args, workspace_limit);
-    }
     // Repacking a matrix would take twice as long as multiplying it by a vector.
-    if (std::min(args.m, args.n) == 1 &&
-        (!aligned || std::max(args.m, args.n) < kFewestLinesForATile)) {
+    if (std::min(args.m, args.n) == 1 && tiny::declines(args) &&
+        (std::max(args.m, args.n) < kFewestLinesForATile ||
+         !core::product_of(args).has_aligned_operands())) {
       return cuda_core::choose<kVectors>(args, workspace_limit);
     }
-    return kTiled.choose(args, workspace_limit);
+    return kTinyOrTiled.choose(args, workspace_limit);
   }
 
   static std::span<const Config<Args>> configs() {

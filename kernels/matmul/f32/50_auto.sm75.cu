@@ -40,16 +40,25 @@ bool is_matrix_vector(const Args& args) {
   return vectors == 1 || (vectors <= cuda_core::kMostVectors && (is_brief || is_short_across));
 }
 
-bool is_accurate(const Args& args, const split::Planner::Plan& plan) {
-  const bool small = Index{args.m} * args.n * args.batch <= kSmallResult;
-  return args.k >= (plan.packs ? kShortestSplitSum : (small ? 2 : 1) * kShortestStreamedSum);
-}
+// Those of the split's plans that are as accurate as FP32 on this shape.
+class AccurateSplit : public split::Planner {
+ public:
+  AccurateSplit(const Args& args, const Gpu& gpu) : Planner(args, gpu), args_(args) {}
+
+  bool suits(const Plan& plan) const {
+    const bool small = Index{args_.m} * args_.n * args_.batch <= kSmallResult;
+    return args_.k >= (plan.packs ? kShortestSplitSum : (small ? 2 : 1) * kShortestStreamedSum);
+  }
+
+ private:
+  const Args& args_;
+};
 
 Choice<Args> choose(const Args& args, std::size_t workspace_limit) {
   if (is_matrix_vector(args)) return cuda_core::choose<kMatrixVector>(args, workspace_limit);
   if (const Gpu gpu = current_gpu(); gpu.sm == kHopper) {
-    const core::Answer by_parts = Split::ask(args, workspace_limit);
-    const bool splits = is_accurate(args, split::Planner::kPlans[by_parts.plan]);
+    const core::Answer by_parts = core::Planned<AccurateSplit>::ask(args, workspace_limit);
+    const bool splits = by_parts.plan >= 0;
     if (gpu.has_fast_fp64) {
       const core::Answer whole = Widened::ask(args, workspace_limit);
       if (!splits || whole.microseconds < by_parts.microseconds) return Widened::follow(whole);

@@ -68,17 +68,8 @@ std::span<const Config<Args>> configs() {
 constexpr Rung kTiled =
     core::rung_choosing<Args, choose>({.configs = configs, .features = native::Planner::kFeatures});
 
-constexpr Rung kTinyOrTiled = tiny::Before<F64, kTiled>::rung();
-
-// In FP64 the smallest tiles overtake `tiny` before it declines.
-Choice<Args> choose_by_size(const Args& args, std::size_t workspace_limit) {
-  const int largest_tiny_side = args.k <= 32 ? 16 : 8;
-  const Rung& rung = std::max(args.m, args.n) <= largest_tiny_side ? kTinyOrTiled : kTiled;
-  return rung.choose(args, workspace_limit);
-}
-
 }  // namespace
 
-extern const Rung auto_rung = core::rung_choosing<Args, choose_by_size>(kTinyOrTiled);
+extern const Rung auto_rung = tiny::Before<F64, kTiled>::rung();
 
 }  // namespace rungs::matmul::f64

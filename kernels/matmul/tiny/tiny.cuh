@@ -120,13 +120,27 @@ const char* declines(const Arguments<Type>& args) {
   return small && args.batch > 1 ? nullptr : "needs a batch of matrices of at most 32x32x128";
 }
 
-// The rung kLarge, except that it leaves to this kernel whatever this kernel takes.
+// In FP64, and in 16 bits where TMA can load them, the smallest tiles overtake this kernel before
+// it declines.
+template <class Type>
+bool pays(const Arguments<Type>& args) {
+  if constexpr (sizeof(typename Type::In) == sizeof(double)) {
+    return std::max(args.m, args.n) <= (args.k <= 32 ? 16 : 8);
+  } else if constexpr (sizeof(typename Type::In) == 2) {
+    constexpr int kFewestTermsForATile = 28 * 28 * 28;  // of each matrix
+    return args.m * args.n * args.k < kFewestTermsForATile || current_gpu().sm != 90 ||
+           !product_of(args).has_aligned_operands();
+  }
+  return true;
+}
+
+// The rung kLarge, except that it leaves to this kernel whatever this kernel does better.
 template <class Type, const Rung<Arguments<Type>>& kLarge>
 class Before {
   using Args = Arguments<Type>;
 
   static Choice<Args> choose(const Args& args, std::size_t workspace_limit) {
-    if (declines(args)) return kLarge.choose(args, workspace_limit);
+    if (declines(args) || !pays(args)) return kLarge.choose(args, workspace_limit);
     return {[](const Choice<Args>&, const Args& all, Stream stream) { launch(all, stream); }};
   }
 
