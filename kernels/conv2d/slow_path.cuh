@@ -59,17 +59,15 @@ struct Squares {
 // fours.
 __device__ inline int own_term(int i) { return i / 4 * 16 + core::lane_index() % 4 * 4 + i % 4; }
 
-// A thread's pixels in the K tile that starts at term `first`. The whole warp calls it.
-__device__ __forceinline__ void gather_k_tile(float (&pixels)[kGathered], const Im2col& layer,
-                                              const Windows& windows, int first) {
-  using namespace core;
-  const Tap own = tap_of(layer, first + lane_index());
+// A thread's pixels in one half of a K tile, whose taps are the lanes' `own`.
+__device__ __forceinline__ void gather_half(float (&pixels)[kGathered], const Windows& windows,
+                                            Tap own, int half) {
   const auto tap_at = [&](int i) {
-    return Tap{__shfl_sync(kAllLanes, own.offset, own_term(i)),
-               __shfl_sync(kAllLanes, own.row_and_column, own_term(i))};
+    return Tap{__shfl_sync(core::kAllLanes, own.offset, own_term(i)),
+               __shfl_sync(core::kAllLanes, own.row_and_column, own_term(i))};
   };
 #pragma unroll
-  for (int run = 0; run < kRuns; ++run) {
+  for (int run = half * kRuns / 2; run < (half + 1) * kRuns / 2; ++run) {
     windows.gather({{tap_at(2 * run), tap_at(2 * run + 1)}}, run, pixels);
   }
 }
@@ -85,7 +83,9 @@ __device__ __forceinline__ KTileBits not_finite_pixels(const Im2col& layer, cons
     float pixels[kAtOnce][kGathered];
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
-      gather_k_tile(pixels[i], layer, windows, first + i * kKTile);
+      const Tap own = tap_of(layer, first + i * kKTile + core::lane_index());
+      gather_half(pixels[i], windows, own, 0);
+      gather_half(pixels[i], windows, own, 1);
     }
 #pragma unroll
     for (int i = 0; i < kAtOnce; ++i) {
@@ -126,42 +126,57 @@ __device__ __forceinline__ void add_in_fp64(double (&sums)[kCount], const Im2col
   using namespace core;
   const unsigned wanted = squares_with<kCount>(lost);
   const bool in_fours = layer.terms % 4 == 0 && is_aligned(layer.weights, sizeof(float4));
-#pragma unroll 1
-  for (int first = terms.first; first < terms.end; first += kKTile) {
-    if ((k_tiles & k_tile_bit(first)) == 0) continue;
-    float pixels[kGathered];
-    gather_k_tile(pixels, layer, windows, first);
-    Vector<float, 4> weights[kCount / 4][2] = {};
-    const auto for_each_four = [&](auto load) {
+  float pixels[kGathered] = {};
+  Vector<float, 4> weights[2][kCount / 4] = {};
+  const auto load_weights = [&](int first, int half, auto load) {
+    const int own_filter = opaque(lane_index() / 4);
 #pragma unroll
-      for (int i = 0; i < kCount / 2; ++i) {
-        // Past the group's end its last filter is read again, for sums that are not stored.
-        const int filter = filters.first + min(i / 2 * 8 + lane_index() / 4, filters.count - 1);
-        const int term = first + own_term(i % 2 * 4);
-        load(weights[i / 2][i % 2], layer.weights + Index{filter} * layer.terms + term,
-             wanted >> i / 4 & 1 ? layer.terms - term : 0);
-      }
-    };
+    for (int j = 0; j < kCount / 4; ++j) {
+      // Past the group's end its last filter is read again, for sums that are not stored.
+      const int filter = filters.first + min(j * 8 + own_filter, filters.count - 1);
+      const int term = first + own_term(half * 4);
+      load(weights[half][j], layer.weights + Index{filter} * layer.terms + term,
+           wanted >> j / 2 & 1 ? layer.terms - term : 0);
+    }
+  };
+  const auto load_half = [&](int first, Tap own, int half) {
+    gather_half(pixels, windows, own, half);
     if (in_fours) {
-      for_each_four([](Vector<float, 4>& four, const float* source, int room) {
-        if (room > 0) four = *reinterpret_cast<const Vector<float, 4>*>(source);
+      load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
+        four = room > 0 ? *reinterpret_cast<const Vector<float, 4>*>(source) : Vector<float, 4>{};
       });
     } else {
-      for_each_four([](Vector<float, 4>& four, const float* source, int room) {
+      load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
 #pragma unroll
         for (int i = 0; i < 4; ++i) four.values[i] = i < room ? __ldg(source + i) : 0;
       });
     }
+  };
+  const auto multiply_half = [&](int half) {
 #pragma unroll
-    for (int run = 0; run < kRuns; ++run) {
-      const float* const four = pixels + 4 * run;
+    for (int run = 0; run < kRuns / 2; ++run) {
+      const float* const four = pixels + half * kGathered / 2 + 4 * run;
       const double a[] = {four[0], four[1], four[2], four[3]};
 #pragma unroll
       for (int j = 0; j < kCount / 4; ++j) {
-        const float* const pair = weights[j][run / 2].values + run % 2 * 2;
+        const float* const pair = weights[half][j].values + run * 2;
         mma_fp64(sums + 4 * j, a, pair[0], pair[1]);
       }
     }
+  };
+  // Each half of a K tile is multiplied while the next half is on its way.
+  bool loaded = false;
+#pragma unroll 1
+  for (int first = terms.first;; first += kKTile, loaded = true) {
+#pragma unroll 1
+    while (first < terms.end && (k_tiles & k_tile_bit(first)) == 0) first += kKTile;
+    const Tap own = tap_of(layer, first + lane_index());
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      if (loaded) multiply_half(half);
+      if (first < terms.end) load_half(first, own, half);
+    }
+    if (first >= terms.end) return;
     // A NaN stays one, so an image that is full of them is soon done with.
     bool settled = true;
 #pragma unroll
