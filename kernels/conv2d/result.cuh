@@ -51,9 +51,11 @@ struct Result {
     return not_finite + (Index{k_tile} * extent().columns + column) / kVector;
   }
 
-  __device__ void operator()(const float4 (&halves)[2], core::Fragment square) const {
-    const auto& [top, bottom] = halves;
-    store({top.x, top.y, bottom.x, bottom.y, top.z, top.w, bottom.z, bottom.w}, square);
+  __device__ auto start(core::Fragment square) const {
+    return [this, square](const float4(&halves)[2]) {
+      const auto& [top, bottom] = halves;
+      store({top.x, top.y, bottom.x, bottom.y, top.z, top.w, bottom.z, bottom.w}, square);
+    };
   }
 };
 

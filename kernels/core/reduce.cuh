@@ -1,7 +1,8 @@
 // Adds up the parts of the tiles that a schedule cut along K, always in the same order.
 //
-// A layout says how a part lies in its slot. A finishing step takes each square of totals: it has
-// the result's extent() and the kBlocksPerSm that its registers allow, and a whole warp calls it.
+// A layout says how a part lies in its slot. A finishing step has the result's extent() and the
+// kBlocksPerSm that its registers allow. A whole warp calls its start(square), whose loads overlap
+// those of the parts, and gives the square's totals to the function that it returns.
 #pragma once
 
 #include "common/grid_dependency.cuh"
@@ -116,19 +117,20 @@ struct ToOutput {
 
   RUNGS_HOST_DEVICE Tile extent() const { return {output.rows, output.columns}; }
 
-  __device__ __forceinline__ void operator()(const typename Layout::Four (&halves)[2],
-                                             Fragment square) const {
-    const auto factor = output.epilogue.factor();
-    if constexpr (std::is_same_v<Layout, InFragments>) {
-      finish_square(halves, output, factor, square);
-    } else {
+  __device__ __forceinline__ auto start(Fragment square) const {
+    return [this, square](const typename Layout::Four(&halves)[2]) {
+      const auto factor = output.epilogue.factor();
+      if constexpr (std::is_same_v<Layout, InFragments>) {
+        finish_square(halves, output, factor, square);
+      } else {
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const auto [x, y, z, w] = halves[half];
-        finish({x, y, z, w}, output, factor,
-               Run{square.batch, square.row(2 * half), square.left + lane_index() % 4 * 4});
+        for (int half = 0; half < 2; ++half) {
+          const auto [x, y, z, w] = halves[half];
+          finish({x, y, z, w}, output, factor,
+                 Run{square.batch, square.row(2 * half), square.left + lane_index() % 4 * 4});
+        }
       }
-    }
+    };
   }
 };
 
@@ -169,6 +171,7 @@ static __global__ void __launch_bounds__(kLanes* kReducingWarps, Finish::kBlocks
   const int second_half = Layout::offset(tile, {}, 1) - Layout::offset(tile, {}, 0);
 
   if constexpr (kOverlaps) wait_for_previous_grid();
+  const auto finish_totals = r.finish.start(fragment);
   Four totals[2] = {};
   int left = slots.count - warp % kWays;
   const auto add_some = [&]<int kParts>(Four(&&batch)[kParts][2]) {  // all are in flight at once
@@ -194,7 +197,7 @@ static __global__ void __launch_bounds__(kLanes* kReducingWarps, Finish::kBlocks
 #pragma unroll
     for (int i = 2; i < 2 * kWays; ++i) totals[i % 2] += subtotals[i / 2][i % 2][lane_index()];
   }
-  r.finish(totals, fragment);
+  finish_totals(totals);
 }
 
 // kOverlaps needs sm_90. It is static because files for several architectures instantiate it.

@@ -83,7 +83,6 @@ void launch_pack(const Work& work, Stream stream);
 void launch_packed(const Work& work, Stream stream);
 
 // Multiplies TF32 parts that it splits as the operands arrive. Tiles are 16, 32, 64 or 128 wide.
-constexpr int kStreamedKTile = kRawKTile;
 void launch_streamed(const Work& work, Stream stream);
 
 // Redoes all the squares that the tallies hold.

@@ -135,8 +135,10 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
                    {top, panel * kPanelLines}, fragment.from_square(panel * kPanelSquares),
                    {output.rows, output.columns});
       }
-      continue;
+      if (index + schedule.workers >= schedule.jobs) return;
     }
+    // As an `else`, the epilogue would be laid out first, and a brief product would jump over it.
+    if (index >= schedule.whole_tiles) continue;
     auto& [scales, of_warps] = *reinterpret_cast<LastStage<kSide>*>(panel_of(turn));
     unsigned failed = 0;
     // The panels take turns in the same registers, so that the second finds this code in the cache.

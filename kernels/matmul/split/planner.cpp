@@ -30,7 +30,7 @@ Schedule Planner::schedule(const Plan& plan) const {
   const Output<float> output = (plan.packs ? product_ : product_.upright()).output;
   const TileOrder order(product_.batch, output.rows, output.columns, plan.tile,
                         kBandRows / plan.tile.rows);
-  const int k_tiles = ceil_div(product_.depth, plan.packs ? kPackedKTile : kStreamedKTile);
+  const int k_tiles = ceil_div(product_.depth, plan.packs ? kPackedKTile : kRawKTile);
   const int wave = sms_ / (plan.tile.rows / kBlockRows);
   const int rest = order.count % wave;
   if (plan.cut == Cut::none || rest == 0) return {order, k_tiles, wave};

@@ -49,7 +49,7 @@ template <int kSquares>
 __device__ __forceinline__ void add_k_tile(Sums& sums, const Shared& shared, unsigned stage,
                                            const Widener& left, const Widener& right) {
 #pragma unroll 2
-  for (int depth = 0; depth < kStreamedKTile; depth += kWidenedStep) {
+  for (int depth = 0; depth < kRawKTile; depth += kWidenedStep) {
     const unsigned bytes = stage * unsigned{sizeof(shared.raw[0])};
     const Widener of_left = left.from(depth, bytes);
     const Widener of_right = right.from(depth, bytes);
@@ -80,7 +80,7 @@ __device__ __forceinline__ void redo_in_fp64(Shared& shared, const Work& work, P
   const Operand<float>& operand = side == 0 ? work.left : work.right;
   const int line = side == 0 ? tile.corner.row : tile.corner.column;
   const float* const source = operand.at(tile.batch, line, 0);
-  const int k_tiles = ceil_div(work.depth, kStreamedKTile);
+  const int k_tiles = ceil_div(work.depth, kRawKTile);
 
   Sums sums = {};
 #pragma unroll 1
@@ -88,7 +88,7 @@ __device__ __forceinline__ void redo_in_fp64(Shared& shared, const Work& work, P
     if (const int ahead = k_tile + kAhead; side >= 0 && ahead < k_tiles) {
       const unsigned its_turn = turn + min(ahead, kAhead);
       Mbarrier& landed = shared.ring.acquire(its_turn);
-      shared.raw[its_turn % kStages][side].fetch(operand, source, line, ahead * kStreamedKTile,
+      shared.raw[its_turn % kStages][side].fetch(operand, source, line, ahead * kRawKTile,
                                                  work.depth);
       landed.arrive_after_copies();
     }
@@ -210,14 +210,15 @@ __global__ void __launch_bounds__(kThreads, 1) split_redo(const __grid_constant_
   shared.for_tf32.init();
   const auto jobs = [&](int index) {
     if (index >= kept) return Job{};
-    return Job{tiles[index], 0, static_cast<int>(ceil_div(work.depth, kStreamedKTile)), -1};
+    return Job{tiles[index], 0, static_cast<int>(ceil_div(work.depth, kRawKTile)), -1};
   };
-  streamed::run(shared.for_tf32, work, jobs, [&](auto& totals, const Job& job, int top) {
+  streamed::run(shared.for_tf32, work, jobs, [&](auto& totals, int, const Job& job, int top) {
     const Output<float> output = work.output.by_rows();
     const Fragment fragment = Fragment::at(job, top);
     const std::uint8_t passed = ~work.tally(job) >> top / kSquareSide * kTileSquares;
     apply(totals, output, output.epilogue.alpha, fragment);
     store(totals, output, fragment, passed);
+    return true;
   });
 }
 

@@ -14,22 +14,35 @@ struct JudgeAndStore {
 
   RUNGS_HOST_DEVICE Tile extent() const { return {work.output.rows, work.output.columns}; }
 
-  __device__ __forceinline__ void operator()(const float4 (&halves)[2], Fragment square) const {
-    const auto& [top, bottom] = halves;
-    float sums[] = {top.x, top.y, bottom.x, bottom.y, top.z, top.w, bottom.z, bottom.w};
-    // The usual case has code of its own, as each jump over the rest misses the instruction cache.
-    if (work.packed_left.scales == nullptr && work.output.epilogue.only_scales &&
-        judge(sums) == 0) {
-      for (float& sum : sums) sum *= work.output.epilogue.alpha;
-      return store(sums, work.output, square);
-    }
+  __device__ __forceinline__ auto start(Fragment square) const {
+    const SquareScales scales =
+        is_packed() ? SquareScales::of(rows(square), columns(square)) : SquareScales{};
+    return [this, square, scales](const float4(&halves)[2]) {
+      const auto& [top, bottom] = halves;
+      float sums[] = {top.x, top.y, bottom.x, bottom.y, top.z, top.w, bottom.z, bottom.w};
+      // The usual case has code of its own, as each jump over the rest misses the instruction
+      // cache.
+      if (__builtin_expect(work.output.epilogue.only_scales && scales.unscale_if_plain(sums),
+                           true)) {
+        scale_sums(sums, work.output.epilogue.alpha);
+        return store(sums, work.output, square);
+      }
+      finish_any(sums, square);
+    };
+  }
+
+  __device__ bool is_packed() const { return work.packed_left.scales != nullptr; }
+  __device__ const LineScale* rows(Fragment square) const {
+    return work.packed_left.scale(square.batch, square.rows.first - lane_index() / 4);
+  }
+  __device__ const LineScale* columns(Fragment square) const {
+    return work.packed_right.scale(square.batch, square.left);
+  }
+
+  __device__ __forceinline__ void finish_any(float (&sums)[kSquareSums], Fragment square) const {
     const unsigned failed =
-        work.packed_left.scales == nullptr
-            ? judge(sums)
-            : unscale_and_judge(
-                  work, square,
-                  work.packed_left.scale(square.batch, square.rows.first - lane_index() / 4),
-                  work.packed_right.scale(square.batch, square.left), sums);
+        is_packed() ? unscale_and_judge(work, square, rows(square), columns(square), sums)
+                    : judge(sums);
     if (failed != 0) {
       if (defer(work, square, failed)) return;
       recompute(work, square, sums);

@@ -18,7 +18,7 @@ constexpr int kMultiplyingThreads = kBlockRows / kSquareSide * kLanes;
 constexpr int kThreads = 2 * kWarpgroupThreads + kMultiplyingThreads;
 constexpr int kUnitValues = kUnitBytes / sizeof(float);
 constexpr int kPanelStages = 3;
-static_assert(kStreamedKTile == kKTileUnits * kUnitValues);
+static_assert(kRawKTile == kKTileUnits * kUnitValues);
 
 template <int kColumns>
 struct Shared {
@@ -50,7 +50,7 @@ __device__ __forceinline__ void fetch_k_tiles(Shared<kColumns>& shared, const Wo
     for (int done = 0; done < job.k_tiles; ++done, ++turn) {
       Mbarrier& landed = shared.raw_ring.acquire(turn);
       const int stage = turn % shared.kRawStages;
-      const int start = (job.first_k_tile + done) * kStreamedKTile;
+      const int start = (job.first_k_tile + done) * kRawKTile;
       shared.b[stage].fetch(work.right, right, job.corner.column, start, work.depth);
       shared.a[stage].fetch(work.left, left, job.corner.row, start, work.depth);
       landed.arrive_after_copies();
@@ -161,12 +161,12 @@ __device__ __forceinline__ void multiply_k_tiles(Shared<kColumns>& shared, const
           totals, a, panel_parts(shared.panels[turn % kPanelStages]),
           [&] { shared.panel_ring.release(turn); }, kUnliftProduct);
     }
-    finish(totals, job, top);
+    if (!finish(totals, index, job, top)) return;
   }
 }
 
-// The whole block calls it, after Shared::init. `finish(totals, job, top)` is given a warp's sums,
-// which start `top` rows into the job's tile.
+// The whole block calls it, after Shared::init. `finish(totals, index, job, top)` is given a
+// warp's sums, which start `top` rows into the job's tile. It returns false if no job can follow.
 template <int kColumns, class Jobs, class Finish>
 __device__ __forceinline__ void run(Shared<kColumns>& shared, const Work& work, Jobs jobs,
                                     Finish finish) {

@@ -18,19 +18,22 @@ __global__ void __launch_bounds__(kThreads, 1) split_streamed(const __grid_const
   auto& shared = *dynamic_shared<Shared<kColumns>>();
   shared.init();
   let_next_grid_start();
-  const auto finish = [&](auto& totals, const Job& job, int top) {
+  const Schedule& schedule = work.schedule;
+  const auto finish = [&](auto& totals, int index, const Job& job, int top) {
     const Fragment fragment = Fragment::at(job, top);
     if (!job.whole()) {
       store_part(totals, work.slots, {kBlockRows, kColumns}, job.slot, {top, 0}, fragment,
                  {work.output.rows, work.output.columns});
-      return;
+      if (index + schedule.workers >= schedule.jobs) return false;
     }
+    if (index >= schedule.whole_tiles) return true;  // not an `else`, as in the packed kernel
     const unsigned failed = judge(totals);
     apply(totals, work.output, work.output.epilogue.alpha, fragment);
     store(totals, work.output, fragment, failed);
     recompute_squares(work, fragment, failed);
+    return true;
   };
-  streamed::run(shared, work, [&](int index) { return work.schedule.job(index); }, finish);
+  streamed::run(shared, work, [&](int index) { return schedule.job(index); }, finish);
 }
 
 template <int kColumns>

@@ -42,16 +42,18 @@ __device__ __forceinline__ unsigned unscale_and_judge(const Work& work, Fragment
   return squares_with<Count>(doubtful);
 }
 
+// Any two scales within this make one float.
+constexpr int kWidestExponent = 63;
+static_assert(kWidestExponent < kNotFiniteExponent);
+
 // A short cut through unscale_and_judge, for the usual fragment: its smallest sum outweighs its
-// largest counts, and any two of its scales make one float. Otherwise it leaves the sums and
-// returns false.
+// largest counts, and its scales are within that. Otherwise it leaves the sums and returns false.
 template <int Count>
 __device__ __forceinline__ bool unscale_if_plain(const LineScale* row_scales,
                                                  const LineScale* column_scales,
                                                  float (&sums)[Count]) {
-  constexpr int kWidestExponent = 63;
   constexpr int kColumns = Count / kSquareSums * kSquareSide;
-  static_assert(kColumns % kLanes == 0 && kWidestExponent < kNotFiniteExponent);
+  static_assert(kColumns % kLanes == 0);
   const LineScale rows[] = {row_scales[Fragment::at({}, 0).row(0)],
                             row_scales[Fragment::at({}, 0).row(2)]};
   int widest = max(abs(rows[0].exponent), abs(rows[1].exponent));
@@ -77,5 +79,38 @@ __device__ __forceinline__ bool unscale_if_plain(const LineScale* row_scales,
   }
   return true;
 }
+
+// The same for one square, with the scales read beforehand. Zeros stand for lines that have none.
+struct SquareScales {
+  LineScale rows[2];
+  LineScale columns[kSquareSums / 2];
+
+  __device__ static SquareScales of(const LineScale* row_scales, const LineScale* column_scales) {
+    const Fragment own = Fragment::at({}, 0);
+    const auto* const pairs = reinterpret_cast<const int4*>(column_scales + own.column(0));
+    const int4 near = pairs[0];
+    const int4 far = pairs[Fragment::across(4) / 2];
+    return {{row_scales[own.row(0)], row_scales[own.row(2)]},
+            {{near.x, near.y}, {near.z, near.w}, {far.x, far.y}, {far.z, far.w}}};
+  }
+
+  __device__ __forceinline__ bool unscale_if_plain(float (&sums)[kSquareSums]) const {
+    const auto column_of = [&](int i) { return columns[i / 4 * 2 + i % 2]; };
+    int widest = 0;
+    bool plain = true;
+#pragma unroll
+    for (int i = 0; i < kSquareSums; ++i) {
+      const LineScale row = rows[i / 2 % 2];
+      widest = max(widest, max(abs(row.exponent), abs(column_of(i).exponent)));
+      plain &= isfinite(sums[i]) & outweighs_faint(sums[i], row.faint, column_of(i).faint);
+    }
+    if (!__all_sync(kAllLanes, plain && widest <= kWidestExponent)) return false;
+#pragma unroll
+    for (int i = 0; i < kSquareSums; ++i) {
+      sums[i] *= power_of_two(rows[i / 2 % 2].exponent + column_of(i).exponent);
+    }
+    return true;
+  }
+};
 
 }  // namespace rungs::matmul::split
