@@ -23,13 +23,20 @@ struct Shared {
 template <class T>
 __device__ void copy_to_shared(T& to, const T& from) {
   constexpr int kCount = sizeof(T) / sizeof(uint4);
-  static_assert(kCount < kWarpgroupThreads || kCount % kWarpgroupThreads == 0);
+  static_assert(kCount % kWarpgroupThreads == 0);
   uint4* const own_to = reinterpret_cast<uint4*>(&to) + fresh_thread_index();
   const uint4* const own_from = reinterpret_cast<const uint4*>(&from) + fresh_thread_index();
 #pragma unroll 8
-  for (int i = 0; i < kCount; i += kWarpgroupThreads) {
-    if (kCount >= kWarpgroupThreads || threadIdx.x < kCount) own_to[i] = __ldg(own_from + i);
-  }
+  for (int i = 0; i < kCount; i += kWarpgroupThreads) own_to[i] = __ldg(own_from + i);
+}
+
+// The pack writes only the largest scale and an entry for each channel.
+template <int kWidth>
+__device__ void copy_notes(Notes& to, const Notes& from) {
+  static_assert(kWidth <= kWarpgroupThreads);
+  const unsigned thread = fresh_thread_index();
+  if (thread < kWidth) to.entries[thread] = __ldg(&from.entries[thread]);
+  if (thread == 0) to.largest_scale = __ldg(&from.largest_scale);
 }
 
 template <int kWidth>
@@ -43,7 +50,7 @@ __global__ void __launch_bounds__(kWarpgroupThreads)
   for (int first = 0; first < keys_seen(args, own.first + kStripRows - 1); first += kKeys, ++tile) {
     copy_to_shared(shared.keys, space.key.tile<typename Queries::KeyTile>(tile));
     copy_to_shared(shared.values, space.value.tile<typename Queries::KeyTile>(tile));
-    copy_to_shared(shared.value_notes, space.value.notes[tile]);
+    copy_notes<kWidth>(shared.value_notes, space.value.notes[tile]);
     fence_async_proxy();
     __syncthreads();  // both tiles are there before the tensor cores read them
     typename Queries::Scores scores;
