@@ -399,7 +399,7 @@ void launch_passes(const Args& args, const BackwardSpace& space, Stream stream) 
                        {space.key, space.value, args.keys},
                        {first, second, third},
                        {space.doubts, key_doubts, key_doubts + key_strips(args).count()},
-                       args.scale * kLog2E});
+                       score_factor(args)});
 }
 
 }  // namespace

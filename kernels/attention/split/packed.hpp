@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "attention/strips.hpp"
@@ -10,6 +11,14 @@
 namespace rungs::attention::f32 {
 
 constexpr float kLog2E = 1.44269504F;
+
+// From the tensor cores' product of a query and a key to a score in base 2. They truncate the sum
+// after every 16 channels, which on average takes about 2^-25 of the product off it each time. The
+// exponential would magnify that in a large score, so the factor gives it back.
+RUNGS_HOST_DEVICE inline float score_factor(const Args& args) {
+  constexpr float kLossPerChannel = 0x1p-25F / 16;
+  return fmaf(args.scale, kLog2E, args.scale * (kLog2E * kLossPerChannel * args.head_size));
+}
 
 // A box is 64 channels of every row, swizzled. The high parts' boxes come before the low parts'.
 // The same tile serves a sum over its channels and a sum over its rows.

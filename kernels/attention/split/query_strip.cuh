@@ -50,7 +50,7 @@ class QueryStrip {
       const int exponent = core::scale_exponent(bits[half]);
       // The scale's sign goes into the query, so that the largest product is the largest score.
       inverse[half] = copysignf(core::power_of_two(-exponent), args.scale);
-      rows_[half].factor = fabsf(args.scale) * kLog2E * core::power_of_two(exponent);
+      rows_[half].factor = fabsf(score_factor(args)) * core::power_of_two(exponent);
     }
 #pragma unroll
     for (int i = 0; i < kWidth / 2; ++i) values[i] *= inverse[half_of(i)];
