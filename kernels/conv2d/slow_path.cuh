@@ -121,29 +121,37 @@ __device__ __forceinline__ KTileBits not_finite_weights(const Result& result, in
 // Only those whose bits are set in `lost` need be right.
 template <int kCount>
 __device__ __forceinline__ void add_in_fp64(double (&sums)[kCount], const Im2col& layer,
-                                            const Windows& windows, Filters filters, unsigned lost,
+                                            Windows windows, Filters filters, unsigned lost,
                                             Terms terms, KTileBits k_tiles) {
   using namespace core;
   const unsigned wanted = squares_with<kCount>(lost);
   const bool in_fours = layer.terms % 4 == 0 && is_aligned(layer.weights, sizeof(float4));
+  windows.hold_corners();
   float pixels[kGathered] = {};
   Vector<float, 4> weights[2][kCount / 4] = {};
-  const auto load_weights = [&](int first, int half, auto load) {
-    const int own_filter = opaque(lane_index() / 4);
+  // A bit for each eight filters of which the thread has one to load.
+  unsigned own_eights = 0;
 #pragma unroll
-    for (int j = 0; j < kCount / 4; ++j) {
-      // Past the group's end its last filter is read again, for sums that are not stored.
-      const int filter = filters.first + min(j * 8 + own_filter, filters.count - 1);
-      const int term = first + own_term(half * 4);
-      load(weights[half][j], layer.weights + Index{filter} * layer.terms + term,
-           wanted >> j / 2 & 1 ? layer.terms - term : 0);
+  for (int j = 0; j < kCount / 4; ++j) {
+    if (j * 8 + lane_index() / 4 < filters.count) own_eights |= (wanted >> j / 2 & 1) << j;
+  }
+  const float* const own_filter =
+      layer.weights + Index{filters.first + lane_index() / 4} * layer.terms + own_term(0);
+  const auto load_weights = [&](int first, int half, auto load) {
+    const float* source = own_filter + (first + half * kKTile / 2);
+    const int room = layer.terms - first - own_term(half * 4);
+#pragma unroll
+    for (int j = 0; j < kCount / 4; ++j, source += Index{8} * layer.terms) {
+      asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
+      load(weights[half][j], source, own_eights >> j & 1 ? room : 0);
     }
   };
   const auto load_half = [&](int first, Tap own, int half) {
     gather_half(pixels, windows, own, half);
     if (in_fours) {
       load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
-        four = room > 0 ? *reinterpret_cast<const Vector<float, 4>*>(source) : Vector<float, 4>{};
+        const float4 quad = room > 0 ? __ldg(reinterpret_cast<const float4*>(source)) : float4{};
+        four = {quad.x, quad.y, quad.z, quad.w};
       });
     } else {
       load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
@@ -165,19 +173,19 @@ __device__ __forceinline__ void add_in_fp64(double (&sums)[kCount], const Im2col
     }
   };
   // Each half of a K tile is multiplied while the next half is on its way.
-  bool loaded = false;
 #pragma unroll 1
-  for (int first = terms.first;; first += kKTile, loaded = true) {
+  for (int first = terms.first, turn = 0;; first += kKTile, ++turn) {
 #pragma unroll 1
     while (first < terms.end && (k_tiles & k_tile_bit(first)) == 0) first += kKTile;
     const Tap own = tap_of(layer, first + lane_index());
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      if (loaded) multiply_half(half);
+      if (turn > 0) multiply_half(half);
       if (first < terms.end) load_half(first, own, half);
     }
     if (first >= terms.end) return;
     // A NaN stays one, so an image that is full of them is soon done with.
+    if (turn % 8 != 1) continue;
     bool settled = true;
 #pragma unroll
     for (int i = 0; i < kCount; ++i) settled &= isnan(sums[i]) || (lost >> i & 1) == 0;

@@ -77,6 +77,9 @@ class Windows {
   // From now on it gathers zeros, and reads nothing.
   __device__ void close() { outside_[0] = outside_[1] = ~0U; }
 
+  // Or else the compiler forms them anew for every pixel, which takes four more instructions.
+  __device__ void hold_corners() { asm volatile("" : "+l"(corner_[0]), "+l"(corner_[1])); }
+
   __device__ void gather(const KTileTaps::Pair& pair, int run, float (&values)[kGathered]) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
