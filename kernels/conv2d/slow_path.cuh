@@ -128,60 +128,61 @@ __device__ __forceinline__ void add_in_fp64(double (&sums)[kCount], const Im2col
   const bool in_fours = layer.terms % 4 == 0 && is_aligned(layer.weights, sizeof(float4));
   windows.hold_corners();
   float pixels[kGathered] = {};
-  Vector<float, 4> weights[2][kCount / 4] = {};
+  float4 weights[kCount / 4] = {};
   // A bit for each eight filters of which the thread has one to load.
-  unsigned own_eights = 0;
+  int own_eights = 0;
 #pragma unroll
   for (int j = 0; j < kCount / 4; ++j) {
     if (j * 8 + lane_index() / 4 < filters.count) own_eights |= (wanted >> j / 2 & 1) << j;
   }
   const float* const own_filter =
       layer.weights + Index{filters.first + lane_index() / 4} * layer.terms + own_term(0);
-  const auto load_weights = [&](int first, int half, auto load) {
-    const float* source = own_filter + (first + half * kKTile / 2);
-    const int room = layer.terms - first - own_term(half * 4);
+  // Multiplies the half of a K tile that has been loaded, and loads the one that starts at `next`.
+  const auto step = [&](int half, int next, bool multiplies) {
+    if (multiplies) {
 #pragma unroll
-    for (int j = 0; j < kCount / 4; ++j, source += Index{8} * layer.terms) {
-      asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
-      load(weights[half][j], source, own_eights >> j & 1 ? room : 0);
-    }
-  };
-  const auto load_half = [&](int first, Tap own, int half) {
-    gather_half(pixels, windows, own, half);
-    if (in_fours) {
-      load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
-        const float4 quad = room > 0 ? __ldg(reinterpret_cast<const float4*>(source)) : float4{};
-        four = {quad.x, quad.y, quad.z, quad.w};
-      });
-    } else {
-      load_weights(first, half, [](Vector<float, 4>& four, const float* source, int room) {
+      for (int run = 0; run < kRuns / 2; ++run) {
+        const float* const four = pixels + half * kGathered / 2 + 4 * run;
+        const double a[] = {four[0], four[1], four[2], four[3]};
 #pragma unroll
-        for (int i = 0; i < 4; ++i) four.values[i] = i < room ? __ldg(source + i) : 0;
-      });
-    }
-  };
-  const auto multiply_half = [&](int half) {
-#pragma unroll
-    for (int run = 0; run < kRuns / 2; ++run) {
-      const float* const four = pixels + half * kGathered / 2 + 4 * run;
-      const double a[] = {four[0], four[1], four[2], four[3]};
-#pragma unroll
-      for (int j = 0; j < kCount / 4; ++j) {
-        const float* const pair = weights[half][j].values + run * 2;
-        mma_fp64(sums + 4 * j, a, pair[0], pair[1]);
+        for (int j = 0; j < kCount / 4; ++j) {
+          const auto [x, y, z, w] = weights[j];
+          mma_fp64(sums + 4 * j, a, run == 0 ? x : z, run == 0 ? y : w);
+        }
       }
     }
+    const float* source = own_filter + next;
+    const int room = next < terms.end ? layer.terms - next - own_term(0) : 0;
+    const int eights = opaque(own_eights);
+    const auto load_all = [&](auto load) {
+#pragma unroll
+      for (int j = 0; j < kCount / 4; ++j, source += Index{8} * layer.terms) {
+        asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
+        weights[j] = load(eights >> j & 1 ? room : 0);
+      }
+    };
+    if (in_fours) {
+      load_all([&](int left) {
+        return left > 0 ? __ldg(reinterpret_cast<const float4*>(source)) : float4{};
+      });
+    } else {
+      load_all([&](int left) {
+        const auto at = [&](int i) { return i < left ? __ldg(source + i) : 0; };
+        return float4{at(0), at(1), at(2), at(3)};
+      });
+    }
   };
-  // Each half of a K tile is multiplied while the next half is on its way.
+  // Pixels set out a whole K tile ahead. Weights, which the block's warps share in L1, half of one.
 #pragma unroll 1
-  for (int first = terms.first, turn = 0;; first += kKTile, ++turn) {
+  for (int first = terms.first, last = terms.end, turn = 0;;
+       last = first, first += kKTile, ++turn) {
 #pragma unroll 1
     while (first < terms.end && (k_tiles & k_tile_bit(first)) == 0) first += kKTile;
     const Tap own = tap_of(layer, first + lane_index());
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      if (turn > 0) multiply_half(half);
-      if (first < terms.end) load_half(first, own, half);
+      step(half, half == 0 ? last + kKTile / 2 : first, turn > 0);
+      if (first < terms.end) gather_half(pixels, windows, own, half);
     }
     if (first >= terms.end) return;
     // A NaN stays one, so an image that is full of them is soon done with.
@@ -243,12 +244,12 @@ __device__ inline bool has_whole_quad(unsigned lanes) {
   return (lanes & lanes >> 1 & lanes >> 2 & lanes >> 3 & 0x11111111) != 0;
 }
 
-// Replaces a warp's stored totals that are not finite, half of them at a time.
+// Replaces a warp's stored totals that are not finite, up to four squares at a time.
 template <int kCount>
 __device__ __forceinline__ void mend(const float (&totals)[kCount], const Result& result,
                                      Squares squares) {
   using namespace core;
-  constexpr int kSquares = kCount / kSquareSums / 2;
+  constexpr int kSquares = std::min(kCount / kSquareSums, 4);
   constexpr int kAtOnce = kSquares * kSquareSums;
   SumBits lost = 0;
   bool row_lost[] = {true, true};  // as it is if one of its pixels is not finite
@@ -265,6 +266,7 @@ __device__ __forceinline__ void mend(const float (&totals)[kCount], const Result
 #pragma unroll 1
   for (; __any_sync(kAllLanes, lost != 0); lost >>= kAtOnce, squares.first += kSquares) {
     redo<kSquares>(result, squares, lost % (SumBits{1} << kAtOnce), pixels);
+    if (kAtOnce == kCount) return;
   }
 }
 
