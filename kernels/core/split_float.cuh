@@ -69,7 +69,7 @@ __device__ inline Parts split_to_halves(float first, float second) {
 // The parts of a scaled value are within 2^-23 of it, relatively, unless it is faint: then FP16's
 // subnormals leave an absolute error of up to 2^-25. Scaling may have flushed it to zero.
 __device__ inline bool is_faint(float value, float scaled) {
-  return value != 0 && fabsf(scaled) < 0.25F;
+  return (value != 0) & (fabsf(scaled) < 0.25F);  // a short circuit takes three times the code
 }
 
 // Whether a scaled sum, or any one of its terms, is so large that the faint values of its row and

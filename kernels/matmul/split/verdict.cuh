@@ -29,8 +29,8 @@ __device__ __forceinline__ unsigned unscale_and_judge(const Work& work, Fragment
       const LineScale column = columns[i % 2];
       const bool passes = outweighs_faint(sums[i], row.faint, column.faint);
       const bool exempt = (row.faint | column.faint) < 0;
-      doubtful |= SumBits{!passes && !exempt} << i;
-      meets_inf |= isnan(sums[i]) && !exempt;
+      if (!(passes | exempt)) doubtful |= SumBits{1} << i;
+      meets_inf |= isnan(sums[i]) & !exempt;
       sums[i] = unscale(sums[i], row.exponent, column.exponent);
     }
   }
