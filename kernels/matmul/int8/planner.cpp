@@ -51,9 +51,10 @@ void Planner::for_each_panel(const Plan& plan,
           panel.a = whole.left.at(batch, top, depth);
           panel.b = whole.right.at(batch, left, depth);
           panel.c = whole.output.at(batch, int(top), int(left));
-          panel.bias = depth == 0 && args_.bias ? args_.bias + left : nullptr;
+          const bool last = depth + most.k >= args_.k;
+          panel.bias = last && args_.bias ? args_.bias + left : nullptr;
           if (depth > 0) panel.beta = 1;
-          if (depth + most.k < args_.k) panel.activation = Activation::none;
+          if (!last) panel.activation = Activation::none;
           visit(panel);
         }
       }

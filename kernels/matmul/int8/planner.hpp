@@ -45,7 +45,8 @@ class Planner {
   Args largest_panel(const Plan& plan) const;
   double panels(const Plan& plan) const;
 
-  // Along K, the first panel takes beta and the bias, and the last the activation.
+  // Along K, the first panel takes beta. The last takes the activation, and the bias, which would
+  // otherwise be rounded again with every panel.
   void for_each_panel(const Plan& plan, const std::function<void(const Args&)>& visit) const;
 
   static Work lay_out(const Args& panel, Workspace& workspace);

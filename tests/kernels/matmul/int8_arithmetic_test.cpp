@@ -230,9 +230,10 @@ TEST(Int8Panels, CoverEveryTermOnceAndFitTheWorkspace) {
       ASSERT_LE(workspace.used(), planner.workspace_bytes(plan));
       ASSERT_LE(panel.k, kLongestSum);
       const bool first = *panel.c == 0;
+      const bool last = *panel.c + panel.k == k;
       ASSERT_EQ(panel.beta, first ? 0 : 1);
-      ASSERT_EQ(panel.bias, first ? &bias[(panel.c - c.data()) % n] : nullptr);
-      ASSERT_EQ(panel.activation == Activation::relu, *panel.c + panel.k == k);
+      ASSERT_EQ(panel.bias, last ? &bias[(panel.c - c.data()) % n] : nullptr);
+      ASSERT_EQ(panel.activation == Activation::relu, last);
       for (Index row = 0; row < panel.m; ++row) {
         for (int column = 0; column < panel.n; ++column) panel.c[row * n + column] += panel.k;
       }

@@ -1,8 +1,9 @@
-// The INT8 method's own arithmetic, run on the CPU and held to the gate with each count of moduli.
+// The INT8 method's own arithmetic and its panels, run on the CPU and held to the gate.
 #include <cstring>
 #include <numeric>
 
 #include "matmul/int8/guard.hpp"
+#include "matmul/int8/planner.hpp"
 #include "matmul/problem.hpp"
 #include "support.hpp"
 
@@ -71,6 +72,39 @@ TEST(Int8Gate, PassesTheFewestModuliAndCatchesOneLess) {
   const harness::Outcome too_few = run_with(kFewestModuli - 1);
   EXPECT_EQ(too_few.status, harness::Status::wrong);
   EXPECT_THAT(too_few.message, testing::HasSubstr("on random inputs"));
+}
+
+// Rounds where the kernels do: the sum, and each step of the epilogue.
+void multiply_panel(const f64::Args& panel) {
+  for (int row = 0; row < panel.m; ++row) {
+    for (int column = 0; column < panel.n; ++column) {
+      long double sum = 0;
+      for (Index k = 0; k < panel.k; ++k) {
+        sum += static_cast<long double>(panel.a[row * panel.lda + k]) *
+               panel.b[k * panel.ldb + column];
+      }
+      double& c = panel.c[row * panel.ldc + column];
+      c = panel.alpha * static_cast<double>(sum) + (panel.beta == 0 ? 0 : panel.beta * c);
+      if (panel.bias) c += panel.bias[column];
+      if (panel.activation == Activation::relu && c < 0) c = 0;
+    }
+  }
+}
+
+TEST(Int8Gate, ManyPanelsAlongKDoNotWearDownALargeBias) {
+  using namespace harness;
+  Case subject = case_of("matmul", "f64", f64::Rung{.features = Planner::kFeatures}, Processor::cpu,
+                         "16x24x8208_bias_relu");
+  subject.contender.bind = [](Problem& problem) {
+    return std::vector{Launcher{[args = args_of<f64::Args>(problem)](void*, Stream) {
+      Planner(args, kNoGpu).for_each_panel({.side = 256, .depth = 256}, multiply_panel);
+    }}};
+  };
+  for (std::uint64_t seed = 1; seed <= 8; ++seed) {
+    const Outcome outcome = run_case(subject, {.seed = seed});
+    EXPECT_EQ(outcome.status, Status::ok) << outcome.message;
+    EXPECT_FALSE(outcome.failed()) << outcome.message;
+  }
 }
 
 }  // namespace
