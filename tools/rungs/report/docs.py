@@ -25,7 +25,7 @@ HEADLINE = {
     "FP32 matmul, DeepBench's shapes": ("deepbench", "matmul/f32/auto"),
     "BF16 matmul, DeepBench's shapes": ("deepbench", "matmul/bf16/auto"),
     "FP64 matmul": ("f64", "matmul/f64/auto"),
-    "FP32 attention": ("attention", "attention/f32/auto"),
+    "FP32 attention": ("attention_peers", "attention/f32/auto"),
     "whole FP32 models in PyTorch": ("models", "model/f32/rungs"),
 }
 WHOLE_MODEL = re.compile(r"_(inference|training)$")  # the file also holds loops of one product
