@@ -137,6 +137,13 @@ def test_explain_gives_one_row_for_all_of_a_rungs_kernels(rungs, profiler, tmp_p
     assert "uncoalesced loads" in outcome.out
 
 
+def test_explain_keeps_the_ladders_order(rungs, profiler):
+    """Its rows follow the launches, which the suite shuffles by default."""
+    arguments = profiler()
+    rungs("explain", "matmul")
+    assert "--benchmark_enable_random_interleaving=false" in arguments()
+
+
 def test_ncu_captures_the_timed_range_with_source_and_free_clocks(rungs, profiler, tmp_path):
     arguments = profiler()
     outcome = rungs("profile", "ncu", "a b|c", "--shape=64x64x64", "-o", "mine")

@@ -30,12 +30,12 @@ def find_profiler(tool: str) -> str:
 
 
 def bench_command(pattern: str, flags: list[str]) -> list[str]:
-    """One checked launch of each match. Its times are thrown away."""
+    """One checked launch of each match, in the ladder's order. Its times are thrown away."""
     for flag in flags:
         if flag.partition("=")[0] in ("--results", "--benchmark_out"):
             raise BadInputError(f"{flag}: times taken under a profiler are not kept")
     own = ["--profile", f"--benchmark_filter={pattern}", f"--results={os.devnull}"]
-    return [str(find_bench()), *own, *flags]
+    return [str(find_bench()), *own, "--benchmark_enable_random_interleaving=false", *flags]
 
 
 def claim(path: Path, force: bool) -> Path:
