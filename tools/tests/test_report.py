@@ -74,7 +74,7 @@ def test_a_vendors_failure_is_called_the_vendors(rungs, tmp_path):
     text = page_of(rungs, tmp_path, ladder({"auto": 50, "cublas": 100}), failed)
     assert f"failed the check, so these have no ratio: 1 ({name('cublas', '200x200x200')})" in text
     assert "Wrong, failed" not in text
-    assert '>1</td><td class="n">0</td><td class="n">0<' in text
+    assert all(cell in text for cell in ['"wins">1<', '"ties">0<', '"losses">0<'])
 
 
 @pytest.mark.parametrize("doubted", ["auto", "cublas"])
@@ -163,6 +163,14 @@ def test_names_stay_text(page):
 def test_a_phone_needs_no_sideways_scrolling(page):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.parametrize("width", [390, 768, 1100, 1280])
+def test_wins_and_losses_are_in_sight_at_any_width(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    assert page.locator('#headline td[data-title="losses"]:visible').count() > 0
+    table = page.locator("#headline .scroll")
+    assert table.evaluate("box => box.scrollWidth - box.clientWidth") == 0
 
 
 def test_another_projects_results_make_a_page(rungs, tmp_path):
