@@ -56,14 +56,19 @@ void multiply(const f64::Args& args, int count) {
   }
 }
 
-harness::Outcome run_with(int count) {
+harness::Case on_the_cpu(const char* shape, const f64::Rung& rung, auto compute) {
   using namespace harness;
-  Case subject = case_of("matmul", "f64", f64::Rung{}, Processor::cpu, "48x56x1024");
-  subject.contender.bind = [count](Problem& problem) {
-    return std::vector{Launcher{
-        [count, args = args_of<f64::Args>(problem)](void*, Stream) { multiply(args, count); }}};
+  Case subject = case_of("matmul", "f64", rung, Processor::cpu, shape);
+  subject.contender.bind = [compute](Problem& problem) {
+    return std::vector{
+        Launcher{[compute, args = args_of<f64::Args>(problem)](void*, Stream) { compute(args); }}};
   };
-  return run_case(subject, {});
+  return subject;
+}
+
+harness::Outcome run_with(int count) {
+  const auto with_moduli = [count](const f64::Args& args) { multiply(args, count); };
+  return harness::run_case(on_the_cpu("48x56x1024", {}, with_moduli), {});
 }
 
 TEST(Int8Gate, PassesTheFewestModuliAndCatchesOneLess) {
@@ -93,13 +98,11 @@ void multiply_panel(const f64::Args& panel) {
 
 TEST(Int8Gate, ManyPanelsAlongKDoNotWearDownALargeBias) {
   using namespace harness;
-  Case subject = case_of("matmul", "f64", f64::Rung{.features = Planner::kFeatures}, Processor::cpu,
-                         "16x24x8208_bias_relu");
-  subject.contender.bind = [](Problem& problem) {
-    return std::vector{Launcher{[args = args_of<f64::Args>(problem)](void*, Stream) {
-      Planner(args, kNoGpu).for_each_panel({.side = 256, .depth = 256}, multiply_panel);
-    }}};
+  const auto in_panels = [](const f64::Args& args) {
+    Planner(args, kNoGpu).for_each_panel({.side = 256, .depth = 256}, multiply_panel);
   };
+  const Case subject =
+      on_the_cpu("16x24x8208_bias_relu", {.features = Planner::kFeatures}, in_panels);
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     const Outcome outcome = run_case(subject, {.seed = seed});
     EXPECT_EQ(outcome.status, Status::ok) << outcome.message;
