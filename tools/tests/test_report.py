@@ -74,7 +74,8 @@ def test_a_vendors_failure_is_called_the_vendors(rungs, tmp_path):
     text = page_of(rungs, tmp_path, ladder({"auto": 50, "cublas": 100}), failed)
     assert f"failed the check, so these have no ratio: 1 ({name('cublas', '200x200x200')})" in text
     assert "Wrong, failed" not in text
-    assert all(cell in text for cell in ['"wins">1<', '"ties">0<', '"losses">0<'])
+    score = '>1</td><td class="n" data-title="ties">0</td><td class="n" data-title="losses">0<'
+    assert score in text
 
 
 @pytest.mark.parametrize("doubted", ["auto", "cublas"])
