@@ -50,6 +50,7 @@ cudaError_t refuse(cudaError_t error, const void* kernel, const std::string& why
 }
 
 cudaError_t load(const void* kernel) {
+  record.kernels.insert(kernel);
   cudaError_t error = cudaErrorNoKernelImageForDevice;
   for (const Image& image : compiled(kernel).images) {
     if (!image.runs_on(card().sm)) continue;

@@ -2,6 +2,7 @@
 // would refuse, and notes why. Only one thread may use it.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace rungs::mock {
 struct Record {
   int launches = 0;
   std::vector<std::string> refusals;
+  std::set<const void*> kernels;  // that were asked about or launched
 };
 
 // What has happened since the last call.

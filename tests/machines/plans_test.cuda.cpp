@@ -94,6 +94,22 @@ TEST_P(Plans, OfMatmul) {
   }
 }
 
+// Loading a kernel may wait for the device, which a run must never do.
+TEST_P(Plans, LoadTheKernelsOfEveryBeta) {
+  const auto problem = product<matmul::F16>(4096, 4096, 4096);
+  take_record();
+  const auto planned = plan(problem);
+  const Record rehearsed = take_record();
+  auto operands = operands_of(problem);
+  for (const float beta : {0.0F, 1.0F}) {
+    operands.beta = beta;
+    ASSERT_TRUE(
+        run(planned, operands, address<void>(kWorkspace), planned.workspace_bytes(), nullptr).ok());
+    EXPECT_THAT(take_record().kernels, testing::AllOf(testing::SizeIs(testing::Gt(0)),
+                                                      testing::IsSubsetOf(rehearsed.kernels)));
+  }
+}
+
 // The CUDA cores would cut this K, through a workspace.
 TEST_P(Plans, OfF32WidenOnlyOnAHopperWithFastFp64) {
   const bool widens = plan(product<matmul::F32>(64, 64, 200)).workspace_bytes() == 0;

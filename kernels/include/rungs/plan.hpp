@@ -141,8 +141,17 @@ class Plan {
     }
     choice_ = choose(problem_, limit);
     if (!fits(choice_, limit)) return too_small("limit on the workspace is", limit, choice_);
-    if (processor_ == Processor::gpu) launch(choice_, problem_, nullptr);  // only a rehearsal
+    if (processor_ == Processor::gpu) rehearse(problem_);
     return {};
+  }
+
+  // Checks and loads the kernels. A run brings its own beta, which may call for others.
+  void rehearse(Args args) const {
+    launch(choice_, args, nullptr);
+    if constexpr (requires { args.beta; }) {
+      args.beta = args.beta == 0;
+      launch(choice_, args, nullptr);
+    }
   }
 
   Status check_operands(const Args& args, bool& as_planned) const {
