@@ -108,6 +108,8 @@ std::vector<std::string> edge_shapes() {
           // Epilogues, also after a sum in parts.
           "33x20x9_offset1_bias", "40x72x32_nt_pad16_alpha0.5_beta1_bias_gelu",
           "136x264x208_nt_bias_gelu", "16x24x8208_bias_relu",
+          // One long job for each block, and many short ones with rows that start in mid-sector.
+          "200x184x2056_nt", "75x264x24_batch70", "3x136x8_batch140",
           // Batches.
           "35x79x19_pad3_batch3", "72x136x40_tn_batch4_shareda",
           "136x72x64_nt_pad16_beta1_batch5_sharedb_bias_relu", "197x64x197_batch3",

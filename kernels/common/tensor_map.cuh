@@ -37,6 +37,7 @@ inline auto tensor_map_encoder() {
 struct LoadOptions {
   bool rounds_to_tf32 = false;     // FP32 arrives rounded to nearest; wgmma alone would truncate it
   bool fetches_256_bytes = false;  // L2 reads memory in pairs of lines
+  unsigned row_step = 1;           // a box has only every so-manyth of the rows that it spans
 };
 
 // Makes the map one of a batch of matrices, `stride` elements apart, which BatchCorners address.
@@ -67,7 +68,7 @@ CUtensorMap make_tensor_map(const T* matrix, Extent size, Index leading_dimensio
       leading_dimension * sizeof(T),
       (batch.matrices > 1 ? batch.stride : leading_dimension) * sizeof(T)};
   const cuuint32_t box_sizes[] = {cuuint32_t(box.columns), cuuint32_t(box.rows), 1};
-  const cuuint32_t steps[] = {1, 1, 1};
+  const cuuint32_t steps[] = {1, options.row_step, 1};
   CUtensorMap map{};
   const auto encode = tensor_map_encoder();
   if (encode == nullptr ||

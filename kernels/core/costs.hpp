@@ -17,34 +17,36 @@ struct Costs {
     double grouped = 0.961;          // the factor on it where a GPC's pairs share their rows
     double promote = 1.22;          // and E4M3's
     double shortest_step = 0.0887;
-    double load_latency = 0.9;       // which the stages in flight divide among them
+    double load_latency = 1.22;       // which the stages in flight divide among them
     double issue = 0.000812;         // for each request that a block makes of TMA
-    double issue_straddling = 1.79;  // further requests that a straddling one counts as
+    double issue_straddling = 2.51;  // further requests that a straddling one counts as
     double odd_straddling = 0.982;   // what tiles that start in mid-line count as
     double receive = 0.000929;
     double l2_request = 1.3e-05;  // for each request of any block
-    double l2_unmerged = 0.5;     // the share of lone blocks' requests that L2 serves singly
+    double l2_unmerged = 0.375;     // the share of lone blocks' requests that L2 serves singly
     double l2_delivery = 0.135;   // further requests that each delivery counts as
+    double group_request = 0.0001;  // for each request of the GPC that has the most large clusters
     // Of a job, and of the whole product.
     double job = 0.495;
     double store_at_once = 0.406;  // for each size of 16-bit results that are not deferred
+    double unhidden_box = 0.3;     // for each box of deferred ones that a short K leaves over
     double store_last = 1.81;      // for each size of 16-bit results
     double in_halves = 0.828;      // the factor on that for a tile that ends in halves
-    double multicast = 0.378;
+    double multicast = 0.529;
     double each_receiver = 0.0475;
     double second_block = 0.223;
-    double read_bytes_per_us = 3.92e+06;
+    double read_bytes_per_us = 4.7e+06;
     double read_apart = 0.277;     // what reading an operand from several tiles adds, as a share
     double read_together = 0.025;  // the same if their jobs are neighbours
-    double read_thin = 0.111;      // and reading it in single cache lines, once blocks drift apart
-    double written_bytes_per_us = 3e+06;
+    double read_thin = 0.2;      // and reading it in single cache lines, once blocks drift apart
+    double written_bytes_per_us = 3.6e+06;
     // Of adding up parts, in a cluster and through the workspace.
     double cluster_fixed = 0.725;
     double cluster_each_size = 4.51;
     double cluster_each_split = 0.0408;
     double cluster_traffic = 0.0208;  // for each size of all the parts
-    double workspace_fixed = 3.12;
-    double workspace_each_size = 3.24;
+    double workspace_fixed = 2.65;
+    double workspace_each_size = 2.59;
     double workspace_each_split = 0.0958;
     double workspace_traffic = 0.0306;
   } tensor_core;

@@ -12,6 +12,7 @@
 namespace rungs::core {
 
 constexpr int kCacheLineBytes = 128;
+constexpr int kSectorBytes = 32;
 // The K tile of kernels that stage FP32 operands as they are.
 constexpr int kRawKTile = kCacheLineBytes / sizeof(float);
 

@@ -19,7 +19,7 @@ class StagedAddends : public StagedStore<Out, kColumns, kBuffers> {
   using Store = StagedStore<Out, kColumns, kBuffers>;
   using Sums = float[kColumns / 2];
   using Store::kBoxColumns, Store::kBoxes, Store::kPerBox, Store::start_of;
-  using Store::output_, Store::map_, Store::buffers_, Store::packed_;
+  using Store::output_, Store::maps_, Store::buffers_, Store::packed_;
 
  public:
   __device__ StagedAddends(const Store& store, Mbarrier& landed) : Store(store), landed_(landed) {}
@@ -38,7 +38,7 @@ class StagedAddends : public StagedStore<Out, kColumns, kBuffers> {
   __device__ __forceinline__ void prefetch_old(BatchCorner corner) const {
     if (elect_one()) {
 #pragma unroll
-      for (int box = 0; box < kBoxes; ++box) tma_prefetch(map_, place_of(box, corner));
+      for (int box = 0; box < kBoxes; ++box) tma_prefetch(maps_.full, place_of(box, corner));
     }
     __syncwarp();
   }
@@ -129,7 +129,7 @@ class StagedAddends : public StagedStore<Out, kColumns, kBuffers> {
       landed_.arrive_expecting(kInRound<kFirst> * kBoxRows * kBoxColumns * sizeof(Out));
 #pragma unroll
       for (int i = 0; i < kInRound<kFirst>; ++i) {
-        tma_load(buffers_ + i * kBoxBytes, map_, place_of(kFirst + i, corner), landed_);
+        tma_load(buffers_ + i * kBoxBytes, maps_.full, place_of(kFirst + i, corner), landed_);
       }
     }
     __syncwarp();

@@ -15,9 +15,11 @@ struct Parameters {
   Preview previews[2];
   Feed feeds[2];
   Edge edges[2];
-  int stages;
+  std::int16_t stages;
+  std::uint16_t stage_bytes;
+  bool stores_through_stages;
   bool merges_in_cluster;
-  bool stores_by_tma;
+  Way way;               // of the results
   bool fetches_addends;  // there is more to do than scale, and C and the bias are aligned
   bool starts_backwards;
   bool groups_rows;
@@ -31,16 +33,15 @@ struct Parameters {
 
 struct Maps {
   CUtensorMap operands[2][2];  // left and right, each for whole tiles and for a ragged edge
-  CUtensorMap boxes;
+  BoxMaps boxes;
 };
 
-template <class Type, int kRows, int kColumns>
+template <class Type, int kRows, int kColumns, bool kOnlyScales>
 class Block {
   using In = typename Type::In;
   using Out = typename Type::Out;
   using Sums = float[kColumns / 2];
   static constexpr BlockTile kTile{kRows, kColumns};
-  static constexpr int kStageBytes = kTile.stage_bytes();
   static constexpr int kBuffers = box_buffers(kTile, sizeof(In));
   using Staged = StagedAddends<Out, kColumns, kBuffers>;
 
@@ -68,8 +69,9 @@ class Block {
     const bool is_left = side == 0;
     const Feed& feed = p_.feeds[side];
     const Edge& edge = p_.edges[side];
-    Loader<In, kStageBytes> loader(share_of(is_left), is_left ? 0 : kRows * kKTileBytes,
-                                   kCanKeepABeat && is_left && p_.keeps_a_beat);
+    Loader<In, (kRows + kColumns > 256)> loader(share_of(is_left), stage_bytes(),
+                                                is_left ? 0 : kRows * kKTileBytes,
+                                                kCanKeepABeat && is_left && p_.keeps_a_beat);
     wait_for_previous_grid();
     // Each wave starts at the end of K that the one before has left in L2.
     int direction = p_.starts_backwards ? -1 : 1;
@@ -90,7 +92,7 @@ class Block {
     if (is_left && p_.multicast_blocks() > 1) pipeline_.barriers.ring.drain(pipeline_, p_.stages);
   }
 
-  __device__ __forceinline__ void compute(int warp, const CUtensorMap& boxes) {
+  __device__ __forceinline__ void compute(int warp, const BoxMaps& boxes) {
     const Epilogue<Out>& epilogue = p_.output.epilogue;
     float scales[] = {1, 1};
 #pragma unroll
@@ -101,10 +103,9 @@ class Block {
     const bool gathers = sizeof(In) == 4 && !p_.feeds[0].k_major;
     const RowPair own = gathers ? gathered_rows(thread) : natural_rows(thread);
     const Corner in_area{down_ * kRows + warp * 16, across_ * kColumns};
-    unsigned char* scratch = pipeline_.memory + p_.stages * kStageBytes;
+    unsigned char* scratch = pipeline_.memory + p_.stages * stage_bytes();
     unsigned char* buffers = scratch + warp * kBuffers * kBoxBytes;
-    Staged staged({p_.output, boxes, p_.stores_by_tma, buffers},
-                  pipeline_.barriers.old_landed[warp]);
+    Staged staged({p_.output, boxes, p_.way, buffers}, pipeline_.barriers.old_landed[warp]);
 
     do {
       const bool last = index_ + p_.schedule.workers >= p_.schedule.jobs;
@@ -117,7 +118,7 @@ class Block {
       const BatchCorner corner{job_.batch, job_.corner.row + in_area.row,
                                job_.corner.column + in_area.column};
       const Fragment fragment{job_.batch, own + top, corner.column};
-      if (__builtin_expect(!epilogue.only_scales, false) && job_.whole()) {
+      if (!kOnlyScales && __builtin_expect(!epilogue.only_scales, false) && job_.whole()) {
         if (sizeof(Out) == 4 || !p_.fetches_addends) {
           prefetch_old<kColumns>(p_.output, fragment);
         } else if constexpr (sizeof(Out) == 2) {
@@ -128,17 +129,20 @@ class Block {
           }
         }
       }
-      const bool at_once = sizeof(Out) == 2 && job_.whole() && (last || !kDefersStores) &&
-                           p_.stores_by_tma && epilogue.only_scales &&
-                           (!kEndsInHalves || job_.k_tiles > 1);
-      const int last_steps = kEndsInHalves && at_once ? min(p_.stages, job_.k_tiles) - 1 : 0;
+      const bool at_once = kOnlyScales && job_.whole() && (last || !kDefersStores) &&
+                           p_.way == Way::whole && (!kEndsInHalves || job_.k_tiles > 1);
+      const int last_steps = kEndsInHalves && at_once ? min(int{p_.stages}, job_.k_tiles) - 1 : 0;
       multiply_job(sums, warp / 4, job_.k_tiles - last_steps, last && last_steps == 0, staged,
                    corner);
+      if (kCanStoreThroughStages && p_.stores_through_stages) {
+        buffers = pipeline_.spent_stage(warp / 4, stage_bytes()) + warp % 4 * kBuffers * kBoxBytes;
+        staged.use(buffers);
+      }
       // Or the compiler would wait for the scales before the first step.
       if constexpr (sizeof(In) == 1) pin_registers(scales);
       const float factor = epilogue.alpha * scales[0] * scales[1];
 
-      if constexpr (sizeof(Out) == 2) {
+      if constexpr (kOnlyScales) {
         if (__builtin_expect(at_once, true)) {
           if constexpr (kEndsInHalves) {
             end_in_halves(sums, warp / 4, last_steps, corner, staged);
@@ -151,23 +155,23 @@ class Block {
       }
       if (job_.whole()) {
         if constexpr (sizeof(Out) == 2) {
-          if (__builtin_expect(p_.fetches_addends, false)) {
+          if (!kOnlyScales && p_.fetches_addends) {
             scale_sums(sums, factor);
             staged.template finish<kDefersStores>(sums, corner,
                                                   last || !kDefersStores || has_gelu());
             continue;
           }
-          apply(sums, p_.output, factor, fragment);
-          if constexpr (kDefersStores) {
-            staged.take(sums, corner);
-            if (last) staged.drain();
-          } else {
-            staged.template store_now<false>(sums, 1, corner);
-          }
+          apply(sums, output(), factor, fragment);
+          staged.take(sums, corner);
+          if (kOnlyScales && kColumns > 64 && p_.way == Way::by_parity)
+            staged.shift_to_sectors(fragment);
+          if (last || !kDefersStores) staged.drain();
+          if constexpr (!kDefersStores) forget(sums);
         } else {
           apply(sums, p_.output, factor, fragment);
-          if (p_.stores_by_tma) {
-            store_boxes<kBuffers>(sums, boxes, buffers, runs_of(warp % 4, gathers) + top, fragment);
+          if (p_.way == Way::whole) {
+            store_boxes<kBuffers>(sums, boxes.full, buffers, runs_of(warp % 4, gathers) + top,
+                                  fragment);
           } else {
             store_direct(sums, p_.output, fragment);
           }
@@ -175,7 +179,7 @@ class Block {
       } else if (kTile.can_merge_in_cluster() && p_.merges_in_cluster) {
         cluster_wait();  // every block of the cluster has started
         merge_in_cluster(sums, reinterpret_cast<float4*>(scratch), pipeline_.barriers.delivered,
-                         p_.schedule.splits, p_.output, factor, fragment);
+                         p_.schedule.splits, output(), factor, fragment);
       } else {
         store_part(sums, p_.slots, p_.schedule.order.tile, job_.slot, in_area, fragment,
                    {p_.output.rows, p_.output.columns});
@@ -187,10 +191,31 @@ class Block {
  private:
   static constexpr bool kDefersStores = kTile.defers_stores(sizeof(In));
   static constexpr bool kEndsInHalves = kTile.ends_in_halves(sizeof(In));
+  static constexpr bool kCanStoreThroughStages = kTile.can_store_through_stages(sizeof(In));
   // E4M3's steps take longer than a beat.
   static constexpr bool kCanKeepABeat = kRows == 128 && kColumns == 256 && sizeof(In) > 1;
 
-  __device__ bool has_gelu() const { return p_.output.epilogue.activation == Activation::gelu; }
+  __device__ bool has_gelu() const {
+    return !kOnlyScales && p_.output.epilogue.activation == Activation::gelu;
+  }
+
+  // The compiler cannot see that the next tile starts from zero, and would keep these in registers.
+  __device__ __forceinline__ static void forget(Sums& sums) {
+#pragma unroll
+    for (float& sum : sums) sum = 0;
+    pin_registers(sums);
+  }
+
+  // It tells the compiler which of the epilogue's branches to drop.
+  __device__ Output<Out> output() const {
+    Output<Out> known = p_.output;
+    if (kOnlyScales) known.epilogue.only_scales = true;
+    return known;
+  }
+
+  __device__ int stage_bytes() const {
+    return kColumns % 64 == 0 ? (kRows + kColumns) * kKTileBytes : p_.stage_bytes;
+  }
 
   __device__ Share share_of(bool is_left) const {
     const int height = p_.feeds[1].receivers;
@@ -206,8 +231,8 @@ class Block {
     return true;
   }
 
-  __device__ static StageLayout layout_for(int warpgroup, int first_column) {
-    return {kStageBytes, warpgroup * 64 * kKTileBytes, (kRows + first_column) * kKTileBytes};
+  __device__ StageLayout layout_for(int warpgroup, int first_column) const {
+    return {stage_bytes(), warpgroup * 64 * kKTileBytes, (kRows + first_column) * kKTileBytes};
   }
 
   __device__ __forceinline__ void multiply_job(Sums& sums, int warpgroup, int steps, bool last,
@@ -226,8 +251,9 @@ class Block {
       // The second warpgroup lets the first finish early, and multiplies while the first packs its
       // results or, after the last tile, stores them. The stages must hold the steps between them.
       const int lead = last || has_gelu() ? 3 : 1;
-      const int meets_at = warpgroup * min(min(p_.stages, steps) - 1, lead);
-      const bool adds_old = p_.fetches_addends && p_.output.epilogue.beta != 0 && job_.whole();
+      const int meets_at = warpgroup * min(min(int{p_.stages}, steps) - 1, lead);
+      const bool adds_old =
+          !kOnlyScales && p_.fetches_addends && p_.output.epilogue.beta != 0 && job_.whole();
       multiply_as_stored<false>(sums, pipeline_, layout, steps, [&](int steps_left) {
         if constexpr (kDefersStores) {
           if (__builtin_expect(adds_old, false)) fetch_old(staged, corner, steps, steps_left);

@@ -7,7 +7,7 @@ namespace rungs::matmul::tensor_core {
 namespace {
 
 constexpr double kLargestTile = 128 * 256;
-constexpr double kKTilesToDrift = 512;
+constexpr double kKTilesToDrift = 32;
 constexpr double kBytesLeftInL2 = 8e6;
 
 // A little more than the largest: work that overlaps still gets in its own way.
@@ -31,14 +31,15 @@ struct Load {
     asked = average / receivers;
     received = side.k_major ? longest : round_up(longest, k_tile);
     issued = received / receivers * (1 + costs.issue_straddling * straddling);
-    thin = !side.k_major && tile_extent * tiles_in_area == k_tile && extent > k_tile;
+    const int together = tile_extent * tiles_in_area;
+    thin = side.k_major || extent <= together ? 0 : 1.0 * k_tile / together;
   }
 
   double average;  // over all tiles, ragged ones too
   double asked;
   double received;
   double issued;
-  bool thin;
+  double thin;  // 1 if a cluster reads single cache lines of longer rows, and less for wider runs
 };
 
 class Estimate {
@@ -89,20 +90,27 @@ class Estimate {
     const bool lone = plan_.multicast_blocks() == 1 && !waves_.in_cluster;
     const double from_l2 = asked * (lone ? c_.l2_unmerged : 1) +
                            c_.l2_delivery * blocks * (left_.average + right_.average);
-    const double step = overlapped(
-        per_sm * multiply, c_.shortest_step, c_.load_latency / (stages_that_fit(shape_, plan_) - 1),
-        per_sm * c_.issue * (left_.issued + right_.issued),
-        per_sm * c_.receive * (left_.received + right_.received), c_.l2_request * from_l2);
-    const bool defers = plan_.tile.defers_stores(shape_.in_bytes);
-    const double store = defers ? 0 : c_.store_at_once * size() * shape_.out_bytes / 2;
+    const int cluster = waves_.in_cluster ? waves_.splits : plan_.multicast_blocks();
+    const double into_group = cluster * (left_.asked + right_.asked) *
+                              clusters_in_fullest_group(blocks / cluster, cluster, per_sm);
+    const int stages = stages_that_fit(shape_, plan_, !waves_.stores_through_stages);
+    const double step =
+        overlapped(per_sm * multiply, c_.shortest_step, c_.load_latency / (stages - 1),
+                   per_sm * c_.issue * (left_.issued + right_.issued),
+                   per_sm * c_.receive * (left_.received + right_.received),
+                   c_.l2_request * from_l2, (cluster > 2) * c_.group_request * into_group);
+    // Each step hides one box of the last tile's deferred results.
+    const int unhidden = std::max<int>(0, ceil_div(plan_.tile.columns, 64) - k_tiles);
+    const double store = plan_.tile.defers_stores(shape_.in_bytes)
+                             ? c_.unhidden_box * unhidden
+                             : c_.store_at_once * size() * shape_.out_bytes / 2;
     return count * (k_tiles * step + c_.job) + (count - 1) * store;
   }
 
   double memory() const {
     const double rows = shape_.rows;
     const double columns = shape_.columns;
-    const double thin =
-        c_.read_thin * std::min(1.0, shape_.k_tiles() / kKTilesToDrift / waves_.splits);
+    const double thin = c_.read_thin * std::min(1.0, shape_.k_tiles() / kKTilesToDrift);
     double requests = rows * (1 + left_.thin * thin) + columns * (1 + right_.thin * thin);
     if (columns > plan_.area().columns) requests += rows * c_.read_apart;
     if (rows > plan_.area().rows) {
@@ -126,8 +134,9 @@ class Estimate {
     const double size = std::min(plan_.tile.rows, shape_.rows) *
                         std::min(plan_.tile.columns, shape_.columns) / kLargestTile;
     if (waves_.splits == 1) {
-      const double factor = plan_.tile.ends_in_halves(shape_.in_bytes) ? c_.in_halves : 1;
-      return c_.store_last * size * factor * shape_.out_bytes / 2;
+      const bool hides = plan_.tile.ends_in_halves(shape_.in_bytes) && shape_.k_tiles() > 3;
+      const double boxes = 1.0 * round_up(plan_.tile.columns, 64) / plan_.tile.columns;
+      return c_.store_last * size * boxes * (hides ? c_.in_halves : 1) * shape_.out_bytes / 2;
     }
     const double traffic = parts * plan_.multicast_blocks() * used_size();
     return waves_.in_cluster

@@ -31,14 +31,30 @@ bool tma_can_store(const Output<Out>& output) {
   return (output.alignment | output.columns) * sizeof(Out) % 16 == 0 && !output.transposed;
 }
 
+// Shifting rows to whole sectors pays where the stores of several waves set the pace.
+template <class Out>
+Way way_to_store(const Output<Out>& output, const Plan& plan, const Waves& waves) {
+  if (waves.in_cluster || !tma_can_store(output)) return Way::by_element;
+  const std::uintptr_t row_bits = reinterpret_cast<std::uintptr_t>(output.data) |
+                                  (output.leading | output.batch_stride) * sizeof(Out);
+  const bool shifts = sizeof(Out) == 2 && output.epilogue.only_scales &&
+                      row_bits % kSectorBytes != 0 && plan.tile.columns > 64 &&
+                      waves.schedule.jobs > waves.schedule.workers;
+  return shifts ? Way::by_parity : Way::whole;
+}
+
 template <class Type, std::size_t kIndex = 0>
 void launch_tile(BlockTile tile, Grid grid, Stream stream,
                  const Parameters<typename Type::Out>& parameters, const Maps& maps) {
   if constexpr (kIndex < tiles_for(sizeof(typename Type::In)).size()) {
     constexpr BlockTile kTile = kTiles[kIndex];
     if (tile != kTile) return launch_tile<Type, kIndex + 1>(tile, grid, stream, parameters, maps);
-    grid.threads = Block<Type, kTile.rows, kTile.columns>::kThreads;
-    launch_kernel(auto_hopper<Type, kTile.rows, kTile.columns>, grid, stream, parameters, maps);
+    constexpr bool kHasLeanKernel = sizeof(typename Type::Out) == 2;
+    grid.threads = Block<Type, kTile.rows, kTile.columns, false>::kThreads;
+    launch_kernel(parameters.output.epilogue.only_scales
+                      ? auto_hopper<Type, kTile.rows, kTile.columns, kHasLeanKernel>
+                      : auto_hopper<Type, kTile.rows, kTile.columns, false>,
+                  grid, stream, parameters, maps);
   }
 }
 
@@ -50,6 +66,8 @@ void launch_on_hopper(Arranged<Type> arranged, const Plan& plan, const Waves& wa
   const Schedule& schedule = waves.schedule;
   const bool repacked = launch_repack(arranged.left_copy, arranged.right_copy, stream);
 
+  // The old C needs the scratch while the stages are still in use.
+  const bool through_stages = waves.stores_through_stages && output.epilogue.beta == 0;
   const Tile first = waves.first_wave();
   const Parameters<typename Type::Out> parameters{
       .previews = {repacked ? Preview{} : make_preview(left, depth, first.rows, waves),
@@ -58,9 +76,11 @@ void launch_on_hopper(Arranged<Type> arranged, const Plan& plan, const Waves& wa
                 make_feed(right, plan.tile.columns, plan.cluster_rows)},
       .edges = {make_edge(left, plan.tile.rows, plan.cluster_columns),
                 make_edge(right, plan.tile.columns, plan.cluster_rows)},
-      .stages = stages_that_fit(shape, plan),
+      .stages = static_cast<std::int16_t>(stages_that_fit(shape, plan, !through_stages)),
+      .stage_bytes = static_cast<std::uint16_t>(stage_bytes(shape, plan)),
+      .stores_through_stages = through_stages,
       .merges_in_cluster = waves.in_cluster,
-      .stores_by_tma = !waves.in_cluster && tma_can_store(output),
+      .way = way_to_store(output, plan, waves),
       .fetches_addends = !output.epilogue.only_scales && tma_can_store(output) &&
                          is_aligned(output.epilogue.bias, 4),
       .starts_backwards = repacked,  // the end of a copy is still in L2
@@ -78,16 +98,22 @@ void launch_on_hopper(Arranged<Type> arranged, const Plan& plan, const Waves& wa
     maps.operands[side][0] = make_map(operand, shape, parameters.feeds[side]);
     if (edge.ragged) maps.operands[side][1] = make_map(operand, shape, edge.feed);
   }
-  if (parameters.stores_by_tma) {
-    maps.boxes = make_tensor_map(
-        output.data, {output.rows, output.columns}, output.leading,
-        {shape.out_bytes == 4 ? kRunRows : kBoxRows, kCacheLineBytes / shape.out_bytes},
-        Swizzle::bytes128, {}, {batch, output.batch_stride});
+  const auto boxes_of = [&](int columns) {
+    return make_tensor_map(output.data, {output.rows, output.columns}, output.leading,
+                           {shape.out_bytes == 4 ? kRunRows : kBoxRows, columns}, Swizzle::bytes128,
+                           {.row_step = parameters.way == Way::by_parity ? 2U : 1U},
+                           {batch, output.batch_stride});
+  };
+  const int box_columns = kCacheLineBytes / shape.out_bytes;
+  if (parameters.way != Way::by_element) maps.boxes.full = boxes_of(box_columns);
+  if (parameters.way == Way::by_parity) {
+    maps.boxes.last = boxes_of(box_columns - 2 * kHalfSectorColumns);
   }
   const Grid grid{
       .blocks = dim3(schedule.workers * plan.multicast_blocks()),
-      .shared_bytes = static_cast<std::size_t>(
-          kBarrierBytes + parameters.stages * plan.tile.stage_bytes() + scratch_bytes(shape, plan)),
+      .shared_bytes =
+          static_cast<std::size_t>(kBarrierBytes + parameters.stages * parameters.stage_bytes +
+                                   (through_stages ? 0 : scratch_bytes(shape, plan))),
       .cluster_blocks = static_cast<unsigned>(plan.merging_blocks(shape) * plan.multicast_blocks()),
       .overlaps_previous = repacked};
   launch_tile<Type>(plan.tile, grid, stream, parameters, maps);

@@ -1,7 +1,9 @@
 // The Hopper kernel: persistent blocks, where two warps load and up to three warpgroups multiply.
 //
-// Only the type and the tile are compiled in. Layouts, clusters, splits and the number of stages
-// are parameters, which cost a branch for each tile and save dozens of instantiations.
+// The type and the tile are compiled in. Layouts, clusters, splits and the number of stages are
+// parameters, which cost a branch for each tile and save dozens of instantiations. 16-bit results
+// that are only scaled have a kernel without the other epilogues, whose code is a third as long:
+// with a short K, the jumps over them would miss the instruction cache for every tile.
 #pragma once
 
 #include "matmul/tensor_core/block.cuh"
@@ -33,13 +35,25 @@ __device__ __forceinline__ void wait_for_barriers(const Parameters<Out>& p, int 
   let_next_grid_start();
 }
 
-template <class Type, int kRows, int kColumns, class B = Block<Type, kRows, kColumns>>
+template <class Type, int kRows, int kColumns, bool kOnlyScales,
+          class B = Block<Type, kRows, kColumns, kOnlyScales>>
 static __global__ void __launch_bounds__(B::kThreads, B::kPerSm)
     auto_hopper(const __grid_constant__ Parameters<typename Type::Out> p,
                 const __grid_constant__ Maps maps) {
   unsigned char* shared = shared_memory_once();
   const int warp = warp_index();
-  if (warp >= B::kMultiplyingWarps) {
+  // In this order the compiler puts the loaders' code first, which starts a small product sooner.
+  if (warp < B::kMultiplyingWarps) {
+    warm(p);
+    prefetch_first_lines(p, warp, B::kMultiplyingWarps);
+    if (warp == 0 && elect_one()) {
+      reinterpret_cast<Barriers*>(shared)->init(B::kMultiplyingWarps, p.multicast_blocks());
+    }
+    wait_for_barriers(p, B::kThreads);
+    if constexpr (B::kTradesRegisters) grow_registers<B::kMultiplyingRegisters>();
+    if (warp == 0 && p.way != Way::by_element && elect_one()) tma_prefetch_map(maps.boxes.full);
+    B(p, shared).compute(warp, maps.boxes);
+  } else {
     const int side = warp - B::kMultiplyingWarps;
     const bool loads = side < 2;
     if (loads && elect_one()) {
@@ -52,16 +66,6 @@ static __global__ void __launch_bounds__(B::kThreads, B::kPerSm)
     if (loads && elect_one()) block.load(side, maps);
     __syncwarp();
     if (p.merges_in_cluster) cluster_wait();
-  } else {
-    warm(p);
-    prefetch_first_lines(p, warp, B::kMultiplyingWarps);
-    if (warp == 0 && elect_one()) {
-      reinterpret_cast<Barriers*>(shared)->init(B::kMultiplyingWarps, p.multicast_blocks());
-    }
-    wait_for_barriers(p, B::kThreads);
-    if constexpr (B::kTradesRegisters) grow_registers<B::kMultiplyingRegisters>();
-    if (warp == 0 && p.stores_by_tma && elect_one()) tma_prefetch_map(maps.boxes);
-    B(p, shared).compute(warp, maps.boxes);
   }
 }
 

@@ -15,12 +15,15 @@ struct Share {
 
 // One thread's work for one operand. A small tile's step lasts only a few hundred cycles, so all
 // that can be is settled outside the loop.
-template <class In, int kStageBytes>
+template <class In, bool kLargeStages>
 class Loader {
  public:
   // `offset` is the operand's place in a stage.
-  __device__ Loader(Share share, int offset, bool keeps_a_beat)
-      : share_(share), operand_offset_(offset), keeps_a_beat_(keeps_a_beat) {}
+  __device__ Loader(Share share, int stage_bytes, int offset, bool keeps_a_beat)
+      : share_(share),
+        stage_bytes_(stage_bytes),
+        operand_offset_(offset),
+        keeps_a_beat_(keeps_a_beat) {}
 
   // Chooses the boxes of the loads that follow.
   __device__ void aim(const CUtensorMap& map, const Feed& feed, int batch) {
@@ -53,14 +56,13 @@ class Loader {
  private:
   static constexpr int kKTile = kKTileBytes / sizeof(In);
   static constexpr int kMostPanels = sizeof(In) == 1 ? 1 : 4;
-  static constexpr bool kLargeStages = kStageBytes > 32 * 1024;
   static constexpr int kFirstSteps = 3;
   // The cycles that the tensor cores take for a step of the largest tile.
   static constexpr unsigned kBeat = 1024;
 
   template <bool kMulticasts>
   __device__ __forceinline__ void ask(Pipeline& pipeline, int row, int column) {
-    unsigned char* to = pipeline.memory + pipeline.stage * kStageBytes + offset_;
+    unsigned char* to = pipeline.memory + pipeline.stage * stage_bytes_ + offset_;
     Mbarrier& landed = pipeline.barriers.ring.acquire_asleep(pipeline);
     if (kLargeStages && keeps_a_beat_ && first_steps_done_ == kFirstSteps) wait_for_the_beat();
     landed.arrive_expecting(bytes_);
@@ -92,6 +94,7 @@ class Loader {
   }
 
   Share share_;
+  int stage_bytes_;
   int operand_offset_;
   bool keeps_a_beat_;
   const CUtensorMap* map_ = nullptr;

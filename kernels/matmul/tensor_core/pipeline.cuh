@@ -51,6 +51,14 @@ struct Pipeline : Ring::Turn {
     Ring::release_if(reports && really, reports_at, read_stage);
   }
 
+  // After the block's last step: the stage so far `ahead`, once every warp has read it.
+  __device__ unsigned char* spent_stage(int ahead, int stage_bytes) const {
+    Turn turn = *this;
+    for (; ahead > 0; --ahead) turn.advance(stages);
+    barriers.ring.acquire(turn);
+    return memory + turn.stage * stage_bytes;
+  }
+
   Barriers& barriers;
   unsigned char* memory;
   int stages;

@@ -44,7 +44,6 @@ struct BlockTile {
   int rows;  // 64 for each warpgroup that multiplies
   int columns;
 
-  constexpr int stage_bytes() const { return (rows + round_up(columns, 64)) * kKTileBytes; }
   // Two blocks of a small tile fit in one multiprocessor's registers.
   constexpr int most_blocks_per_sm() const { return rows + columns <= 192 ? 2 : 1; }
   // Two warpgroups have the registers to keep 16-bit results while they start on the next tile. A
@@ -55,14 +54,20 @@ struct BlockTile {
   constexpr bool ends_in_halves(int in_bytes) const {
     return defers_stores(in_bytes) && columns == 256;
   }
+  // Where a block has only one job, its results can leave through stages that it no longer needs,
+  // and the scratch makes room for one more stage. A small tile has stages enough.
+  constexpr bool can_store_through_stages(int in_bytes) const {
+    return most_blocks_per_sm() == 1 && !ends_in_halves(in_bytes);
+  }
   // A wider tile's sums would leave shared memory no room for the stages.
   constexpr bool can_merge_in_cluster() const { return columns <= 128; }
   constexpr bool operator==(const BlockTile&) const = default;
 };
 
-inline constexpr BlockTile kTiles[] = {{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 128},
-                                       {64, 64},   {128, 224}, {128, 160}, {128, 96}, {192, 192},
-                                       {192, 64},  {64, 96},   {192, 128}, {192, 144}};
+inline constexpr BlockTile kTiles[] = {{128, 256}, {128, 192}, {128, 128}, {128, 64},  {64, 128},
+                                       {64, 64},   {128, 224}, {128, 160}, {128, 96},  {192, 192},
+                                       {192, 64},  {64, 96},   {192, 128}, {192, 144}, {128, 176},
+                                       {128, 112}, {128, 80},  {64, 192}};
 constexpr std::size_t kTilesOfEveryType = 6;
 
 // Each tile takes time to compile, so only the 16-bit types have them all.
@@ -124,11 +129,18 @@ constexpr int scratch_bytes(const Shape& shape, const Plan& plan) {
   return plan.tile.rows / kBoxRows * box_buffers(plan.tile, shape.in_bytes) * kBoxBytes;
 }
 
+// A K-major right operand comes in groups of eight columns from each block that multicasts it, and
+// the other kind in panels of 64.
+constexpr int stage_bytes(const Shape& shape, const Plan& plan) {
+  const int group = shape.right.k_major ? 8 * plan.cluster_rows : 64;
+  return (plan.tile.rows + round_up(plan.tile.columns, group)) * kKTileBytes;
+}
+
 // How many stages fit. A plan needs two.
-constexpr int stages_that_fit(const Shape& shape, const Plan& plan) {
+constexpr int stages_that_fit(const Shape& shape, const Plan& plan, bool beside_scratch = true) {
   const int room = kBytesPerSm / plan.blocks_per_sm - kBytesKeptByTheSystem - kBarrierBytes -
-                   scratch_bytes(shape, plan);
-  return std::min(room / plan.tile.stage_bytes(), kMostStages);
+                   (beside_scratch ? scratch_bytes(shape, plan) : 0);
+  return std::min(room / stage_bytes(shape, plan), kMostStages);
 }
 
 }  // namespace rungs::matmul::tensor_core

@@ -16,12 +16,14 @@ constexpr std::string_view kAlwaysOffered =
     " 128x160_share2x2_fill 128x128 128x128_share2x1 128x128_share2x2 128x128_fill 128x128_split2"
     " 128x96 128x96_share4x1 192x64 192x64_split3 128x64 128x64_share1x2 128x64_share2x4"
     " 128x64_fill 128x64_split2 128x64_split4 64x128 64x128_fill 64x128_split3 64x96 64x64"
-    " 64x64_fill 64x64_split2 64x64_split4_two_per_sm 64x64_split8_two_per_sm ";
+    " 64x64_fill 64x64_split2 64x64_split4_two_per_sm 64x64_split8_two_per_sm"
+    " 192x144 192x128_share1x2 128x176_share4x1 128x112 128x80_share2x1 64x192 ";
 
-// An operand is worth multicasting if it is not too thin, and several tiles need it.
-int most_receivers(int extent, int tile_extent, int other_extent) {
+// An operand is worth multicasting if several tiles need it. A very thin one is so only as it keeps
+// the blocks in step along the other's stored rows, which memory then reads in longer runs.
+int most_receivers(const Side& side, int extent, int tile_extent, int other_extent) {
   constexpr int kThinnest = 32;
-  if (other_extent <= kThinnest) return 1;
+  if (other_extent <= kThinnest && side.k_major) return 1;
   return extent > 3 * tile_extent ? 4 : extent > tile_extent ? 2 : 1;
 }
 
@@ -55,8 +57,9 @@ bool Planner::suits(const Plan& plan) const {
     return plan.splits <= shape_.k_tiles() &&
            tiles <= clusters_at_once(plan.splits, plan.blocks_per_sm, gpu_.multiprocessors);
   }
-  return plan.cluster_rows <= most_receivers(shape_.rows, tile.rows, shape_.columns) &&
-         plan.cluster_columns <= most_receivers(shape_.columns, tile.columns, shape_.rows) &&
+  return plan.cluster_rows <= most_receivers(shape_.left, shape_.rows, tile.rows, shape_.columns) &&
+         plan.cluster_columns <=
+             most_receivers(shape_.right, shape_.columns, tile.columns, shape_.rows) &&
          (plan.blocks_per_sm == 1 || plan.multicast_blocks() == 1 ||
           tiles >= gpu_.multiprocessors) &&
          (plan.splits == 1 || waves(plan).splits > 1);

@@ -61,14 +61,25 @@ __device__ __forceinline__ void store_direct(const float (&sums)[kCount],
       [&](float* to, int i) { *reinterpret_cast<float2*>(to) = {sums[i], sums[i + 2]}; });
 }
 
+// How boxes leave shared memory. Unless they leave `whole`, a buffer has their even rows first.
+enum class Way : std::uint8_t { whole, by_parity, by_element };
+
+constexpr int kHalfSectorColumns = kSectorBytes / 2 / 2;
+
+struct BoxMaps {
+  CUtensorMap full;
+  CUtensorMap last;  // by_parity: a shifted row's last box, which is shorter at both ends
+};
+
 // 16-bit results.
 template <class Out, int kColumns, int kBuffers>
 class StagedStore {
  public:
-  // `map` describes the result in boxes, if it is stored by TMA.
-  __device__ StagedStore(const Output<Out>& output, const CUtensorMap& map, bool by_tma,
+  __device__ StagedStore(const Output<Out>& output, const BoxMaps& maps, Way way,
                          unsigned char* buffers)
-      : output_(output), map_(map), by_tma_(by_tma), buffers_(buffers) {}
+      : output_(output), maps_(maps), way_(way), buffers_(buffers) {}
+
+  __device__ void use(unsigned char* buffers) { buffers_ = buffers; }
 
   // Takes the warp's 16 rows of a tile. Those of the last tile must have been drained.
   __device__ __forceinline__ void take(const float (&sums)[kColumns / 2], BatchCorner corner) {
@@ -77,11 +88,30 @@ class StagedStore {
     aim(corner);
   }
 
+  // L2 is slow to take half a sector, as it would at both ends of every box in a row that starts in
+  // mid-sector. So such a row's boxes start eight columns later, and the results that were taken
+  // move up to match. The threads store its first and last eight.
+  __device__ __forceinline__ void shift_to_sectors(Fragment fragment) {
+    constexpr int kLast = kColumns / 4 - 2;
+    const bool shifts = starts_in_mid_sector(fragment.batch, fragment.rows.first);
+    Out* to = output_.at(fragment.batch, fragment.rows.first, fragment.column(0));
+#pragma unroll
+    for (int half = 0; half < 2; ++half, to += 8 * output_.leading) {
+      const int room =
+          shifts && fragment.row(2 * half) < output_.rows ? output_.columns - fragment.left : 0;
+      auto* const pairs = reinterpret_cast<std::uint32_t*>(to);
+      if (room > 0) pairs[0] = packed_[half];
+      if (room >= kColumns) pairs[2 * kLast] = packed_[kLast + half];
+    }
+#pragma unroll
+    for (int i = 0; i < kLast; ++i) packed_[i] = shifts ? packed_[i + 2] : packed_[i];
+  }
+
   __device__ __forceinline__ void store_a_box() {
     if (columns_left_ <= 0) return;
     unsigned char* buffer = free_buffer();
     fill(buffer);
-    send<false>(buffer, next_);
+    send<false>(buffer, next_, box_bit_ == 1 << (kBoxes - 1));
     box_bit_ <<= 1;
     const int further =
         box_bit_ == 1 << (kBoxes - 1) ? start_of(kBoxes - 1) - start_of(kBoxes - 2) : kBoxColumns;
@@ -96,9 +126,10 @@ class StagedStore {
     while (columns_left_ > 0) store_a_box();
   }
 
-  // Stores factor * sums, with nothing left to drain. Where no multiplication hides a store,
-  // this code without branches is the quicker, since each jump misses the instruction cache.
-  template <bool kSurelyByTma = true, int kCount>
+  // Stores factor * sums in whole boxes, with nothing left to drain. Where no multiplication hides
+  // a store, this code without branches is the quicker, since each jump misses the instruction
+  // cache.
+  template <int kCount>
   __device__ __forceinline__ void store_now(const float (&sums)[kCount], float factor,
                                             BatchCorner corner) {
 #pragma unroll
@@ -111,7 +142,7 @@ class StagedStore {
       }
       unsigned char* buffer = free_buffer();
       write_box(buffer, pairs);
-      send<kSurelyByTma>(buffer, {corner.batch, corner.row, corner.column + 2 * first});
+      send(buffer, {corner.batch, corner.row, corner.column + 2 * first});
     }
   }
 
@@ -125,17 +156,39 @@ class StagedStore {
     return std::min(box * kBoxColumns, kColumns - kBoxColumns);
   }
 
-  template <bool kSurelyByTma = true>
-  __device__ __forceinline__ void send(const unsigned char* buffer, BatchCorner at) {
+  template <bool kSurelyWhole = true>
+  __device__ __forceinline__ void send(const unsigned char* buffer, BatchCorner at,
+                                       bool is_last = false) {
     fence_async_proxy();
     __syncwarp();  // the box is complete
-    if (!kSurelyByTma && __builtin_expect(!by_tma_, false)) {
+    if (!kSurelyWhole && __builtin_expect(way_ != Way::whole, false)) {
+      if (kBoxes > 1 && way_ == Way::by_parity) return send_by_parity(buffer, at, is_last);
       store_elements(buffer, at);
     } else if (elect_one()) {
-      tma_store_streaming(map_, at, buffer);
+      tma_store_streaming(maps_.full, at, buffer);
       tma_store_commit();
     }
   }
+
+  __device__ bool starts_in_mid_sector(int batch, int row) const {
+    return !is_aligned(output_.at(batch, row, 0), kSectorBytes);
+  }
+
+  // The maps take every other row.
+  __device__ __forceinline__ void send_by_parity(const unsigned char* buffer, BatchCorner at,
+                                                 bool is_last) const {
+    if (!elect_one()) return;
+#pragma unroll
+    for (int parity = 0; parity < 2; ++parity) {
+      const bool shifted = starts_in_mid_sector(at.batch, at.row + parity);
+      tma_store_streaming(shifted && is_last ? maps_.last : maps_.full,
+                          {at.batch, at.row + parity, at.column + shifted * kHalfSectorColumns},
+                          buffer + parity * kBoxBytes / 2);
+    }
+    tma_store_commit();
+  }
+
+  __device__ static int evens_first(int row) { return row % 2 * (kBoxRows / 2) + row / 2; }
 
   // Makes packed_ the results that wait to be stored at `corner`.
   __device__ __forceinline__ void aim(BatchCorner corner) {
@@ -153,16 +206,19 @@ class StagedStore {
   }
 
   // The lane's address for the four registers of a box from `first` on.
-  __device__ static unsigned char* square_in(unsigned char* buffer, int first) {
+  __device__ static unsigned char* square_in(unsigned char* buffer, int first, bool whole = true) {
     const int lane = threadIdx.x % 32;
-    return buffer + (swizzled(lane % 16 * kCacheLineBytes + lane / 16 * 16) ^ first * 8);
+    const int row = whole ? lane % 16 : evens_first(lane % 16);
+    return buffer + (swizzled(row * kCacheLineBytes + lane / 16 * 16) ^ first * 8);
   }
 
-  __device__ __forceinline__ static void write_box(unsigned char* buffer,
-                                                   const std::uint32_t* pairs) {
+  template <bool kSurelyWhole = true>
+  __device__ __forceinline__ void write_box(unsigned char* buffer,
+                                            const std::uint32_t* pairs) const {
 #pragma unroll
     for (int i = 0; i < kPerBox; i += 4) {
-      store_matrices(square_in(buffer, i), {pairs[i], pairs[i + 1], pairs[i + 2], pairs[i + 3]});
+      store_matrices(square_in(buffer, i, kSurelyWhole || way_ == Way::whole),
+                     {pairs[i], pairs[i + 1], pairs[i + 2], pairs[i + 3]});
     }
   }
 
@@ -170,7 +226,7 @@ class StagedStore {
     // Registers cannot be indexed at run time, so each box has instructions of its own.
 #pragma unroll
     for (int box = 0; box < kBoxes; ++box) {
-      if (box_bit_ >> box & 1) write_box(buffer, packed_ + start_of(box) / 4);
+      if (box_bit_ >> box & 1) write_box<false>(buffer, packed_ + start_of(box) / 4);
     }
   }
 
@@ -181,7 +237,7 @@ class StagedStore {
     Out* to = output_.at(at.batch, at.row, at.column + lane);
 #pragma unroll 2
     for (int row = 0; row < rows; ++row, to += output_.leading) {
-      const unsigned offset = swizzled(row * kCacheLineBytes + lane * sizeof(Out));
+      const unsigned offset = swizzled(evens_first(row) * kCacheLineBytes + lane * sizeof(Out));
       const Out near = *reinterpret_cast<const Out*>(buffer + offset);
       const Out far = *reinterpret_cast<const Out*>(buffer + (offset ^ kCacheLineBytes / 2));
       if (lane < columns) to[0] = near;
@@ -190,8 +246,8 @@ class StagedStore {
   }
 
   const Output<Out>& output_;
-  const CUtensorMap& map_;
-  bool by_tma_;
+  const BoxMaps& maps_;
+  Way way_;
   unsigned char* buffers_;
   int buffer_ = 0;
   unsigned box_bit_ = 0;  // a plain index would tempt the compiler to move packed_ to memory

@@ -9,6 +9,8 @@ namespace rungs::matmul::tensor_core {
 constexpr int kFullCard = 132;
 constexpr int kGroups = 8;
 constexpr Index kBytesThatStayInL2 = 12 << 20;
+// In K tiles. From here on, the steady flow of operands matters more than a quick start and end.
+constexpr int kLongK = 32;
 
 // How many clusters of `blocks` the card runs at once. One larger than a pair must fit in a group
 // of multiprocessors. Of an H100's 132, five groups have 16, two have 18 and one has 8.
@@ -16,6 +18,12 @@ constexpr int clusters_at_once(int blocks, int blocks_per_sm, int multiprocessor
   const auto in = [&](int group) { return group * blocks_per_sm / blocks; };
   if (blocks <= 2) return std::max(1, in(multiprocessors));
   return std::max(1, (5 * in(16) + 2 * in(18) + in(8)) * multiprocessors / kFullCard);
+}
+
+// How many of so many `clusters` the fullest group gets. The smallest group is soon full.
+constexpr int clusters_in_fullest_group(int clusters, int blocks, int blocks_per_sm) {
+  const int in_smallest = std::min(clusters / kGroups, 8 * blocks_per_sm / blocks);
+  return ceil_div(clusters - in_smallest, kGroups - 1);
 }
 
 // The bands' height in areas. A square wave reads the least, unless all the rows stay in L2.
@@ -48,6 +56,8 @@ struct Waves {
     if (splits == 1) schedule.workers = ceil_div(schedule.jobs, ceil_div(schedule.jobs, wave));
     if (groups_rows) schedule.workers = std::max(schedule.workers, kGroups * kGroups);
     if (in_cluster || plan.portable) schedule.workers = schedule.jobs;
+    stores_through_stages = plan.tile.can_store_through_stages(shape.in_bytes) && !in_cluster &&
+                            schedule.jobs <= schedule.workers && shape.k_tiles() >= kLongK;
   }
 
   constexpr int first_splits() const { return schedule.whole_tiles == 0 ? splits : 1; }
@@ -72,6 +82,7 @@ struct Waves {
   int cut_areas;
   bool groups_rows;  // the workers of a group of multiprocessors take the same row of a band
   Schedule schedule;
+  bool stores_through_stages = false;
 
  private:
   // A part should be long enough to pay for writing and reading its sums.
@@ -90,9 +101,11 @@ struct Waves {
     if (shape.k_tiles() <= 2 && shape.columns * Index{2 * kKTileBytes} <= kBytesThatStayInL2)
       return 2;
     // Lone blocks fill one group after another, so low bands give each group a square of tiles.
+    // Lower ones still keep the readers of a large left operand together.
     const Index jobs = shape.count(plan.area()) + Index{cut_areas} * (splits - 1);
     const bool few_lone_waves = plan.multicast_blocks() == 1 && !in_cluster && jobs <= 4 * wave;
-    return few_lone_waves ? kGroups / 2 : band_height(shape, plan.area());
+    if (!few_lone_waves) return band_height(shape, plan.area());
+    return shape.rows > shape.columns && shape.k_tiles() >= kLongK / 2 ? kGroups / 4 : kGroups / 2;
   }
 };
 

@@ -93,8 +93,8 @@ TEST(AutoRule, GivesEveryPlanANameOfItsOwn) {
     EXPECT_TRUE(names.insert(Planner::name(plan)).second) << Planner::name(plan);
     ill_suited += !planner.suits(plan) && !planner.refusal(plan);
   }
-  EXPECT_EQ(ill_suited, 35)
-      << "the 36 released names take any shape, and only 64x64 suits this one";
+  EXPECT_EQ(ill_suited, 41)
+      << "the 36 released names and 6 more take any shape, and only 64x64 suits this one";
 }
 
 TEST(AutoRule, FillsTheCardWhenTheResultIsSmall) {
@@ -112,7 +112,7 @@ TEST(AutoRule, SplitsPortablyOnlyWhenTheResultIsSmallAndKIsLong) {
 
 TEST(AutoFeed, CoversTheOperandAndStaysInsideTheStage) {
   for (const bool k_major : {false, true}) {
-    for (const int tile : {64, 96, 128, 144, 160, 192, 224, 256}) {
+    for (const int tile : {64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256}) {
       for (const int receivers : {1, 2, 4}) {
         for (int extent = 1; extent < 300; ++extent) {
           const Feed feed = make_feed(
@@ -120,7 +120,9 @@ TEST(AutoFeed, CoversTheOperandAndStaysInsideTheStage) {
           const int lines = feed.box_rows * receivers;
           ASSERT_GE(k_major ? lines : feed.panels * feed.box_width, std::min(tile, extent));
           ASSERT_EQ(k_major ? feed.box_width : lines, 64);
-          ASSERT_LE(feed.panels * lines, round_up(tile, 64));
+          const Shape shape{.in_bytes = 2, .right = {k_major}};
+          const Plan plan{.tile = {64, tile}, .cluster_rows = receivers};
+          ASSERT_LE((64 + feed.panels * lines) * kKTileBytes, stage_bytes(shape, plan));
           ASSERT_EQ(feed.box_rows % 8, 0) << "a share starts where the swizzle does";
           ASSERT_EQ(feed.box_width % 8, 0) << "TMA moves 16 bytes at a time";
         }
@@ -184,6 +186,21 @@ TEST(AutoRule, WritesAlongTheRowsWhenKIsVeryShort) {
   EXPECT_EQ(band(8192, 128), 2);
   EXPECT_GT(band(8192, 1024), 2);
   EXPECT_GT(band(1 << 20, 128), 2) << "B would not stay in L2";
+}
+
+TEST(AutoRule, StoresThroughStagesOnlyWhereNoJobFollows) {
+  const Plan plan{.tile = {192, 144}};
+  const Shape one_wave{11392, 264, 3648, 2, 2};
+  EXPECT_TRUE(Waves(one_wave, plan, kMultiprocessors).stores_through_stages);
+  EXPECT_FALSE(Waves(one_wave, plan, 114).stores_through_stages);
+  EXPECT_EQ(stages_that_fit(one_wave, plan), 4);
+  EXPECT_EQ(stages_that_fit(one_wave, plan, false), 5);
+}
+
+TEST(AutoRule, KnowsThatClustersOfFiveCrowdAGroup) {
+  EXPECT_EQ(clusters_in_fullest_group(16, 4, 1), 2);
+  EXPECT_EQ(clusters_in_fullest_group(16, 5, 1), 3);
+  EXPECT_NE(choose_hopper_plan({256, 256, 5888, 2, 2}, kMultiprocessors).splits, 5);
 }
 
 }  // namespace
