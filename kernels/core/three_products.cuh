@@ -34,20 +34,26 @@ struct HeldSlices {
 };
 using HeldParts = HeldSlices<kSlices>;
 
+struct Nothing {
+  __device__ void operator()() const {}
+};
+
 // Starts a warpgroup's 64 lines of `a`, times `b`, and does not wait. The kSets sums add up to it.
-// kDepth counts slices.
+// kDepth counts slices. It calls `before_last` ahead of the last product.
 //
 // Tensor cores truncate at every addition, an error that grows with the sum. So the sums start from
 // zero and the small corrections go first. With more sets, they start from zero more often.
-template <class In, int kDepth = kSlices, int kSets, int kCount, class Left, class Right>
+template <class In, int kDepth = kSlices, int kSets, int kCount, class Left, class Right,
+          class BeforeLast = Nothing>
 __device__ __forceinline__ void start_three_products(float (&sums)[kSets][kCount], const Left& a,
-                                                     const Right& b) {
+                                                     const Right& b, BeforeLast before_last = {}) {
   constexpr int kSetSlices = kDepth / kSets;
   wgmma_fence();
 #pragma unroll
   for (int i = 0; i < kDepth; ++i) wgmma_async<In>(sums[0], a.low(i), b.high(i), i > 0);
 #pragma unroll
   for (int i = 0; i < kDepth; ++i) wgmma_async<In>(sums[0], a.high(i), b.low(i));
+  before_last();
 #pragma unroll
   for (int i = 0; i < kDepth; ++i) {
     wgmma_async<In>(sums[i / kSetSlices], a.high(i), b.high(i), i == 0 || i % kSetSlices != 0);
@@ -57,12 +63,13 @@ __device__ __forceinline__ void start_three_products(float (&sums)[kSets][kCount
 
 // Adds `weight` times that product to `totals`, on CUDA cores, which round. It calls `on_read` as
 // soon as the operands may be overwritten.
-template <class In, int kSets = 1, int kCount, class Left, class Right, class OnRead>
+template <class In, int kSets = 1, int kCount, class Left, class Right, class OnRead,
+          class BeforeLast = Nothing>
 __device__ __forceinline__ void add_three_products(float (&totals)[kCount], const Left& a,
-                                                   const Right& b, OnRead on_read,
-                                                   float weight = 1) {
+                                                   const Right& b, OnRead on_read, float weight = 1,
+                                                   BeforeLast before_last = {}) {
   float sums[kSets][kCount];
-  start_three_products<In>(sums, a, b);
+  start_three_products<In>(sums, a, b, before_last);
   wgmma_wait<0>();
 #pragma unroll
   for (auto& set : sums) pin_registers(set);

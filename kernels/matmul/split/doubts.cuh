@@ -6,8 +6,7 @@
 
 #include <climits>
 
-#include "core/split_float.cuh"
-#include "matmul/split/kernels.hpp"
+#include "matmul/split/slow_path.cuh"
 
 namespace rungs::matmul::split {
 
@@ -22,9 +21,8 @@ class Doubts {
         row_scales_(row_scales + lane_index() / 4),
         column_scales_(column_scales + lane_index() % 4 * 2),
         doubtful_(doubtful),
-        // Where the warp must redo its own failures, those take far longer than any search.
-        trips_(6 + (work.failures.tiles > 0 ? work.depth / (kCount > kSquareSums ? 256 : 1024)
-                                            : work.depth / 4)) {}
+        trips_(budget(row_scales - (fragment.rows.first - lane_index() / 4) % kBlockRows,
+                      column_scales - fragment.left % kBlockRows)) {}
 
   // Returns those that remain.
   __device__ __forceinline__ SumBits settle() {
@@ -47,6 +45,19 @@ class Doubts {
   static constexpr SumBits kFirstRow = 0x3333333333333333;
   static constexpr SumBits kFirstColumn = 5;
   static constexpr int kColumns = kCount / 2;
+
+  // Given the scales of the whole tile.
+  __device__ int budget(const LineScale* rows, const LineScale* columns) const {
+    constexpr int kLeast = 6;
+    const int depth = work_.depth;
+    // Where the warp must redo its own failures, those take far longer than any search.
+    if (work_.failures.tiles == 0) return kLeast + depth / 4;
+    const int usual = kLeast + depth / (kCount > kSquareSums ? 256 : 1024);
+    // A tile that only FP64 can redo leaves little time for looking in vain. That time grows with
+    // K, and a short K is past saving.
+    if (depth < 2048 || depth >= 8192 || suits_tf32(depth, rows, columns)) return usual;
+    return min(usual, depth * depth >> 21);
+  }
 
   // The first row's sum in the thread's jth column.
   __device__ static constexpr int sum_of(int j) { return j / 2 * 4 + j % 2; }

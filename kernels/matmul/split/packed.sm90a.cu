@@ -46,6 +46,29 @@ struct Shared {
   StageRing<kStages> ring;
 };
 
+// Warpgroups that wait for the same stage would share the tensor cores, finish together, and leave
+// them idle while both add. So they start their products in turn. With two panels of B, they drift
+// apart by themselves.
+template <bool kNeeded>
+class Turns {
+ public:
+  __device__ explicit Turns(int warpgroup) : own_(warpgroup) {
+    if (own_ == 1) pass();
+  }
+  __device__ ~Turns() {
+    if (own_ == 0) wait();
+  }
+  __device__ void wait() const {
+    if (kNeeded) named_barrier_sync(1 + own_, 2 * kWarpgroupThreads);
+  }
+  __device__ void pass() const {
+    if (kNeeded) named_barrier_arrive(2 - own_, 2 * kWarpgroupThreads);
+  }
+
+ private:
+  int own_;
+};
+
 // A tile is kSide panels each way. Each block of the cluster takes one of A's, and all of B's.
 template <int kSide>
 __device__ __forceinline__ void copy_panels(Shared& shared, const Work& work,
@@ -63,6 +86,7 @@ __device__ __forceinline__ void copy_panels(Shared& shared, const Work& work,
     const Index column = work.packed_right.line(job.batch, job.corner.column);
     const std::byte* a = panel_of(work.packed_left, row, job.first_k_tile);
     const std::byte* b = panel_of(work.packed_right, column, job.first_k_tile) + rank * kPieceBytes;
+    wait_for_previous_grid();  // the other warps come to its results only through this one
 #pragma unroll 1
     for (int left = job.k_tiles; left > 0; --left, a += kPanelBytes, b += kPanelBytes) {
       tma_load_bytes(shared.panels[turn % kStages], a, kPanelBytes,
@@ -109,6 +133,7 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
       if (lane_index() < kSide) shared.ring.release_at(turn, lane_index());
     }
   };
+  const Turns<kSide == 1> turns(warp / kWarpgroupWarps);
   unsigned turn = 0;
   for (int index = blockIdx.x / kSide;; index += schedule.workers) {
     const Job job = schedule.job(index);
@@ -120,10 +145,13 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
       const auto a = panel_parts(panel_of(turn) + warp / kWarpgroupWarps * kWarpgroupBytes);
 #pragma unroll
       for (int panel = 0; panel < kSide; ++panel) {
-        add_three_products<__half>(totals[panel], a, panel_parts(panel_of(turn + 1 + panel)), [&] {
+        const auto b = panel_parts(panel_of(turn + 1 + panel));
+        const auto on_read = [&] {
           if (panel == kSide - 1) release(turn);
           release(turn + 1 + panel);
-        });
+        };
+        turns.wait();
+        add_three_products<__half>(totals[panel], a, b, on_read, 1, [&] { turns.pass(); });
       }
     }
 
@@ -183,7 +211,6 @@ __global__ void __launch_bounds__(kThreads, 1) split_packed(const __grid_constan
   Shared& shared = *dynamic_shared<Shared>();
   if (threadIdx.x == 0) shared.ring.init(kSide * kWarps);
   cluster_sync();  // every block's barriers exist
-  wait_for_previous_grid();
   // The reducer gains by an early start. The kernel that redoes failures would end 4 to 8 us later.
   if (schedule.cut_tiles() > 0) let_next_grid_start();
   if (warpgroup_index() == 0) {

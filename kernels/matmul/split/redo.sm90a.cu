@@ -3,8 +3,6 @@
 // FP64 is right for any data. TF32 parts take half the time, and get the tiles in which many
 // squares have failed, if the lines' scales show that they will carry them. No tile is redone
 // twice.
-#include <climits>
-
 #include "common/grid_dependency.cuh"
 #include "common/launch.cuh"
 #include "core/widened_product.cuh"
@@ -39,8 +37,6 @@ static_assert(kWarps * kSide * kSide == kTileSquares * kTileSquares);
 constexpr int kShares = kTileSquares * kTileSquares / kWarps;
 // So few are quicker one by one, with each warp on a stretch of K.
 constexpr int kLoneSquares = 3;
-// In a shorter sum that one term dominates, the error of TF32 parts would stand out.
-constexpr int kShortestTf32Sum = 256;
 
 using Widener = core::Widener<kBlockRows>;
 using Sums = double[kSide][kSide * kSquareSums];
@@ -148,23 +144,6 @@ __device__ __forceinline__ void redo_lone_squares(Shared& shared, const Work& wo
   __syncthreads();  // the parts have been read before a stage lands on them
 }
 
-// Of a tile's lines in one operand. Those of zeros or with a NaN give the same sums in any case.
-__device__ int largest_exponent(const LineScale* scales) {
-  int largest = INT_MIN / 2;
-#pragma unroll
-  for (int first = 0; first < kBlockRows; first += kLanes) {
-    const LineScale scale = scales[first + lane_index()];
-    if (scale.faint >= 0) largest = max(largest, scale.exponent);
-  }
-  return __reduce_max_sync(kAllLanes, largest);
-}
-
-__device__ bool suits_tf32(const Work& work, Place tile) {
-  return work.depth >= kShortestTf32Sum &&
-         can_lift(largest_exponent(work.packed_left.scale(tile.batch, tile.corner.row)),
-                  largest_exponent(work.packed_right.scale(tile.batch, tile.corner.column)));
-}
-
 __global__ void __launch_bounds__(kThreads, 1) split_redo(const __grid_constant__ Work work) {
   Place* const tiles = work.failures.failed;
   auto& shared = *dynamic_shared<Shared>();
@@ -192,7 +171,9 @@ __global__ void __launch_bounds__(kThreads, 1) split_redo(const __grid_constant_
       if (share == 0) redo_lone_squares(shared, work, tile);
       continue;
     }
-    if (squares > kWarps && suits_tf32(work, tile)) {
+    if (squares > kWarps &&
+        suits_tf32(work.depth, work.packed_left.scale(tile.batch, tile.corner.row),
+                   work.packed_right.scale(tile.batch, tile.corner.column))) {
       if (share > 0) continue;
       __syncthreads();  // every thread has read the place
       if (threadIdx.x == 0 && kept < index) tiles[kept] = tile;

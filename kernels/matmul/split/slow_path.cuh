@@ -1,8 +1,11 @@
 // The slow path: a warp recomputes squares of C from the FP32 inputs, in FP64.
 #pragma once
 
+#include <climits>
+
 #include "common/mma_fp64.cuh"
 #include "core/epilogue.cuh"
+#include "core/split_float.cuh"
 #include "matmul/split/kernels.hpp"
 
 namespace rungs::matmul::split {
@@ -79,6 +82,24 @@ __device__ __forceinline__ void recompute(const Work& work, Fragment square,
 }
 
 constexpr int kTileSquares = kBlockRows / kSquareSide;  // each way
+
+// Of a tile's lines in one operand. Those of zeros or with a NaN give the same sums in any case.
+__device__ inline int largest_exponent(const LineScale* scales) {
+  int largest = INT_MIN / 2;
+#pragma unroll
+  for (int first = 0; first < kBlockRows; first += kLanes) {
+    const LineScale scale = scales[first + lane_index()];
+    if (scale.faint >= 0) largest = max(largest, scale.exponent);
+  }
+  return __reduce_max_sync(kAllLanes, largest);
+}
+
+// Whether the last kernel can redo a tile with these scales in TF32 parts. The whole warp calls it.
+__device__ inline bool suits_tf32(int depth, const LineScale* rows, const LineScale* columns) {
+  // In a shorter sum that one term dominates, their error would stand out.
+  constexpr int kShortestSum = 256;
+  return depth >= kShortestSum && can_lift(largest_exponent(rows), largest_exponent(columns));
+}
 
 // Leaves the failed squares of a fragment, which lies in one tile, to the last kernel. Returns
 // false if there will be none. The whole warp calls it.
