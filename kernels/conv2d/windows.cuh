@@ -36,7 +36,7 @@ class KTileTaps {
     pairs_[lane / 8][lane % 4].taps[lane / 4 % 2] = tap_of(layer, k_tile * kKTile + lane);
   }
 
-  __device__ Pair of_run(int run) const { return pairs_[run][threadIdx.x % 4]; }
+  __device__ Pair of_run(int run, int in_quad) const { return pairs_[run][in_quad]; }
 
  private:
   Pair pairs_[kKTile / 8][4];

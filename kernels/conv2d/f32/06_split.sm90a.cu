@@ -32,6 +32,7 @@ template <int kFilters>
 struct Shared {
   WeightParts<kFilters> weights[kStages];
   KTileTaps taps[kStages];
+  KTileTaps first_taps;  // let the first gather start before the weights have been split
   StageRing<kStages> ring;
 };
 
@@ -66,11 +67,11 @@ __global__ void split_weights(Result result, Divisor k_tiles, WeightParts<kFilte
 template <int kFilters>
 __device__ void produce(const Im2col& layer, const Schedule& schedule,
                         const WeightParts<kFilters>* parts, Shared<kFilters>& shared) {
-  wait_for_previous_grid();
   unsigned turn = 0;
   for (int index = blockIdx.x; index < schedule.jobs; index += gridDim.x) {
     const Job job = schedule.job_without_stream_k<true>(index);
     const auto* own = parts + Index{job.corner.column / kFilters} * schedule.k_tiles.value();
+    wait_for_previous_grid();
     for (int k_tile = job.first_k_tile; k_tile < job.first_k_tile + job.k_tiles; ++k_tile, ++turn) {
       Mbarrier& full = shared.ring.acquire(turn);
       shared.taps[turn % kStages].fill(layer, k_tile);
@@ -90,16 +91,23 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
                         Shared<kFilters>& shared) {
   const int top = threadIdx.x / kLanes * kSquareSide;
   const auto windows_of = [&](const Job& job) { return result.windows(Fragment::at(job, top)); };
+  // The widest tile's two warpgroups would leave the tensor cores idle if they gathered before they
+  // started their products.
+  constexpr bool kGathersLate = kFilters == 128;
   Job next = schedule.job_without_stream_k<true>(blockIdx.x);
   Windows windows = windows_of(next);
   float gathered[kGathered];
   unsigned turn = 0;
+  // Behind a shuffle it stays in a register, and is not read from a slow special one in every turn.
+  const auto place_in_quad = [] { return __shfl_sync(kAllLanes, threadIdx.x % 4, lane_index()); };
+  int in_quad = place_in_quad();
   const auto gather = [&](const KTileTaps& taps) {
 #pragma unroll
-    for (int run = 0; run < kSlices; ++run) windows.gather(taps.of_run(run), run, gathered);
+    for (int run = 0; run < kSlices; ++run)
+      windows.gather(taps.of_run(run, in_quad), run, gathered);
   };
+  gather(shared.first_taps);
   shared.ring.wait_until_full(turn);
-  gather(shared.taps[0]);
 
   for (int index = blockIdx.x; index < schedule.jobs; index += gridDim.x) {
     const Job job = next;
@@ -110,8 +118,7 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
       if (left == 1) windows = windows_of(next = schedule.job_without_stream_k<true>(next_index));
       if (last) windows.close();
       const unsigned next_turn = last ? turn : turn + 1;
-      shared.ring.wait_until_full(next_turn);
-      const KTileTaps& taps = shared.taps[next_turn % kStages];
+      if (!kGathersLate) shared.ring.wait_until_full(next_turn);
 
       HeldParts pixels;
 #pragma unroll
@@ -119,11 +126,16 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
         const Parts parts = lift_and_split(gathered[i]);
         pixels.set(i, parts.high, parts.low);
       }
-      gather(taps);
+      if (!kGathersLate) gather(shared.taps[next_turn % kStages]);
       const SharedParts<32, sizeof(WeightParts<kFilters>::high)> weights{
           k_major_descriptor(shared_address(&shared.weights[turn % kStages]))};
       add_three_products<float>(
-          totals, pixels, weights, [&] { shared.ring.release(turn); }, kUnliftProduct);
+          totals, pixels, weights, [&] { shared.ring.release(turn); }, kUnliftProduct,
+          [&] {
+            if (!kGathersLate) return;
+            shared.ring.wait_until_full(next_turn);
+            gather(shared.taps[next_turn % kStages]);
+          });
     }
     const Fragment fragment = Fragment::at(job, top);
     if (job.whole()) {
@@ -137,6 +149,7 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
     if (again >= schedule.jobs) return;
     // The slow path needs the registers of what was gathered ahead.
     windows = windows_of(next = schedule.job_without_stream_k<true>(again));
+    in_quad = place_in_quad();
     gather(shared.taps[turn % kStages]);
   }
 }
@@ -146,7 +159,11 @@ __global__ void __launch_bounds__((kWarpgroups + 1) * kWarpgroupThreads, 1)
     split(Result result, Schedule schedule, const WeightParts<kFilters>* parts, void* slots) {
   auto& shared = *dynamic_shared<Shared<kFilters>>();
   if (threadIdx.x == 0) shared.ring.init(kWarpgroups * kWarpgroupThreads, kKTile);
-  __syncthreads();  // the ring is ready before anyone waits on it
+  if (warp_index() == 1) {
+    shared.first_taps.fill(result.layer,
+                           schedule.job_without_stream_k<true>(blockIdx.x).first_k_tile);
+  }
+  __syncthreads();  // the ring and the first taps are ready
   let_next_grid_start();
 
   if (warpgroup_index() == kWarpgroups) {
