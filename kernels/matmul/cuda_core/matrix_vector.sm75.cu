@@ -18,6 +18,9 @@ struct Plan {
   int slices;
   int slice_depth;
   Divisor line_blocks{1};  // of one matrix
+  Divisor vectors{1};
+  Divisor neighbours{1};  // threads: a team if lines run along K, or else one for each line
+  Divisor runs{1};        // of 16-bit elements, that cover the block's lines wherever they start
 };
 
 __device__ float dot(float a, float b) { return a * b; }
@@ -70,12 +73,14 @@ __global__ void __launch_bounds__(kMostThreads, 2)
   __shared__ Sum sums[kMostThreads];
   // Neighbouring threads read neighbouring addresses, whichever way the matrix is stored.
   const bool along = product.left.k_major();
-  const int member = along ? threadIdx.x % plan.team : threadIdx.x / plan.block_lines;
-  const int local_line = along ? threadIdx.x / plan.team : threadIdx.x % plan.block_lines;
-  const int line_block = blockIdx.x / product.right.lines;
+  const int near = threadIdx.x % plan.neighbours;
+  const int far = threadIdx.x / plan.neighbours;
+  const int member = along ? near : far;
+  const int local_line = along ? far : near;
+  const int line_block = blockIdx.x / plan.vectors;
   const int batch = line_block / plan.line_blocks;
   const Index row = Index{line_block % plan.line_blocks} * plan.block_lines + local_line;
-  const int column = blockIdx.x % product.right.lines;
+  const int column = blockIdx.x % plan.vectors;
   const int start = blockIdx.y * plan.slice_depth;
   const int left = row < product.left.lines ? product.depth - start : 0;
   const int count = left < plan.slice_depth ? left : plan.slice_depth;
@@ -89,10 +94,16 @@ __global__ void __launch_bounds__(kMostThreads, 2)
   };
   if constexpr (sizeof(T) == 2) {
     if (!along && product.left.lines >= kRun) {
-      sums[threadIdx.x] = share_across<kMostThreads>(
-          line - local_line, product.left.depth_stride, product.left.lines - (row - local_line),
-          plan.block_lines, vector, product.right.depth_stride,
-          min(product.depth - start, plan.slice_depth));
+      // Runs would reach outside the first and the last stored row, so two members take those.
+      const bool has_end = member < min(2, count);
+      const Index end = member * Index{count - 1};
+      const T value = has_end ? line[end * product.left.depth_stride] : T{};
+      const T factor = has_end ? vector[end * product.right.depth_stride] : T{};
+      const float inner = share_across<kMostThreads>(line - local_line, product.left.depth_stride,
+                                                     product.left.lines - (row - local_line),
+                                                     plan.runs, vector, product.right.depth_stride,
+                                                     min(product.depth - start, plan.slice_depth));
+      sums[threadIdx.x] = inner + dot(value, factor);
     } else {
       sums[threadIdx.x] =
           contiguous ? share_along(line, vector, member, plan.team, count) : by_element();
@@ -138,15 +149,17 @@ Plan make_plan(const Product<Type>& product, bool may_slice) {
   // Terms for one thread that take longer than a second launch.
   constexpr int kLongShare = kInRuns ? 192 : 128;
   constexpr int kMostSlices = 1024;
-  constexpr int kFewestAcross = kInRuns ? 32 : 8;  // lines side by side: a sector, or four runs
   const bool along = product.left.k_major();
   const Index busy = kInRuns && !along ? 1 << 16 : 1 << 17;  // threads that keep memory busy
   const Index lines = Index{product.left.lines} * product.right.lines * product.batch;
+  // Lines side by side: a sector of FP32, or four runs. A small matrix fills the card with fewer.
+  const int fewest_runs = lines > 2048 || product.depth > 8192 ? 4 : lines > 512 ? 2 : 1;
+  const int fewest_across = kInRuns ? fewest_runs * kRun : 8;
   const Index wanted = std::max<Index>(busy / lines, !along ? 1 : kInRuns ? kRun : kWarp);
   const Index useful = ceil_div(product.depth, !along    ? kSinglesInFlight
                                                : kInRuns ? 4 * kRun
                                                          : 2 * 4);
-  const Index largest = along ? kMostThreads : kMostThreads / kFewestAcross;
+  const Index largest = along ? kMostThreads : kMostThreads / fewest_across;
   const int team =
       std::max(kInRuns ? 4 : 1, power_of_two_above(std::min({wanted, useful, largest})));
   const int block_lines = std::max(team, along ? kFewestThreads : kMostThreads) / team;
@@ -165,6 +178,9 @@ template <class Type>
 void launch(const Product<Type>& product, SumOf<typename Type::In>* partials, Stream stream) {
   Plan plan = make_plan(product, partials != nullptr);
   plan.line_blocks = Divisor(ceil_div(product.left.lines, plan.block_lines));
+  plan.vectors = Divisor(product.right.lines);
+  plan.neighbours = Divisor(product.left.k_major() ? plan.team : plan.block_lines);
+  plan.runs = Divisor(plan.block_lines / kRun + 1);
   const dim3 blocks(Index{product.batch} * plan.line_blocks.value() * product.right.lines,
                     plan.slices);
   launch_kernel(matrix_vector<Type>, Grid{blocks, dim3(plan.team * plan.block_lines)}, stream,

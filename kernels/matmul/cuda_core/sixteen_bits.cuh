@@ -60,34 +60,36 @@ __device__ float share_along(const In* line, const In* vector, int member, int t
 
 // The lines lie side by side, at least a run of them, and the whole block calls it. Stored rows
 // that are eight apart are misaligned alike, so a thread's runs always hold the same lines. `room`
-// counts the lines from `first_line` on. The first and last rows are read by element.
+// counts the lines from `first_line` on. It leaves out the first and the last row.
 template <int kThreads, class In>
-__device__ float share_across(const In* first_line, Index stride, int room, int block_lines,
+__device__ float share_across(const In* first_line, Index stride, int room, Divisor runs,
                               const In* vector, Index vector_stride, int count) {
-  constexpr int kInFlight = 8;
+  constexpr int kInFlight = 6;
   __shared__ float found[kThreads * kRun];
-  const int runs = block_lines / kRun + 1;
+  const int block_lines = (runs.value() - 1) * kRun;
   const int readers = kThreads / runs / kRun * kRun;
   const int reader = threadIdx.x / runs;
   const int line = threadIdx.x % runs * kRun - past_a_run(first_line + (1 + reader) * stride);
   float totals[kRun] = {};
   const int last = reader < readers && line < min(room, block_lines) ? count - 1 : 0;
-  for (Index first = 1 + reader; first < last; first += kInFlight * readers) {
+  const In* next = first_line + (1 + reader) * stride + line;
+  vector += (1 + reader) * vector_stride;
+  for (int left = last - 1 - reader; left > 0; left -= kInFlight * readers) {
     uint4 loaded[kInFlight];
     In factors[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      const int k = first + i * readers < last ? first + i * readers : first;
-      loaded[i] = *reinterpret_cast<const uint4*>(first_line + k * stride + line);
-      factors[i] = vector[k * vector_stride];
+      const bool inside = i * readers < left;
+      loaded[i] = inside ? *reinterpret_cast<const uint4*>(next) : uint4{};
+      factors[i] = inside ? *vector : In{};
+      next += readers * stride;
+      vector += readers * vector_stride;
     }
 #pragma unroll
     for (int j = 0; j < kRun; ++j) {
       float sum = 0;
 #pragma unroll
-      for (int i = 0; i < kInFlight; ++i) {
-        if (first + i * readers < last) sum += element_of<In>(loaded[i], j) * float(factors[i]);
-      }
+      for (int i = 0; i < kInFlight; ++i) sum += element_of<In>(loaded[i], j) * float(factors[i]);
       totals[j] += sum;
     }
   }
@@ -97,12 +99,7 @@ __device__ float share_across(const In* first_line, Index stride, int room, int 
       found[reader * block_lines + line + j] = totals[j];
     }
   }
-  const int own = threadIdx.x % block_lines;
-  const int member = threadIdx.x / block_lines;
-  const int k = member * (count - 1);
-  float total = member < min(2, count) && own < room
-                    ? float(first_line[k * stride + own]) * float(vector[k * vector_stride])
-                    : 0;
+  float total = 0;
   __syncthreads();  // every reader's totals are there
   for (int i = threadIdx.x; i < readers * block_lines; i += kThreads) total += found[i];
   return total;
