@@ -6,6 +6,8 @@
 // Watch:  a few rows fill every SM, and are read once.
 #include <cuda_bf16.h>
 
+#include <climits>
+
 #include "common/async_copy.cuh"
 #include "common/grid_dependency.cuh"
 #include "softmax/held_row.cuh"
@@ -18,27 +20,51 @@ constexpr int kHeld = 8;
 constexpr int kThreads = 256;
 constexpr int kBlocksPerSm = 4;
 constexpr int kMaxParts = kThreads;  // each thread waits for one summary
-constexpr int kPatience = 1024;      // polls, each of which takes a trip to L2
+constexpr int kPolls = 16;           // in one wait; each takes a trip to L2
+constexpr int kPatience = 64;        // waits
 constexpr int kClearThreads = 1024;
 
 // A Summary as one word, which arrives whole. None is all zeros: a maximum of 0 adds 1 to the sum.
 using Slot = unsigned long long;
 
-__device__ void post(Slot& slot, const Summary& summary) {
-  atomicCAS(&slot, 0, Slot{__float_as_uint(summary.sum)} << 32 | __float_as_uint(summary.maximum));
-}
-
-// Zero if nothing came.
-__device__ Slot wait_for(const Slot& slot, unsigned patience) {
-  Slot posted = 0;
-  do {
-    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(posted) : "l"(&slot) : "memory");
-  } while (posted == 0 && patience-- > 0);
-  return posted;
+__device__ Slot slot_for(const Summary& summary) {
+  return Slot{__float_as_uint(summary.sum)} << 32 | __float_as_uint(summary.maximum);
 }
 
 __device__ Summary summary_in(Slot slot) {
   return {__uint_as_float(unsigned(slot)), __uint_as_float(unsigned(slot >> 32))};
+}
+
+// A plain store would wait behind the polls of its cache line for far longer.
+__device__ void post(Slot& slot, Slot value) { atomicExch(&slot, value); }
+
+// Zero if nothing came.
+__device__ Slot wait_for(const Slot& slot) {
+  Slot posted = 0;
+#pragma unroll 1
+  for (int poll = 0; poll < kPolls && posted == 0; ++poll) {
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(posted) : "l"(&slot) : "memory");
+  }
+  return posted;
+}
+
+// Among the first `lanes`, which the others must repeat. Maxima are compared as integers, for which
+// one instruction serves the whole warp.
+__device__ Summary merge_lanes(const Summary& mine, unsigned lanes) {
+  const auto ordered = [](int bits) { return bits ^ (bits >> 31 & INT_MAX); };
+  const float maximum =
+      __int_as_float(ordered(__reduce_max_sync(~0U, ordered(__float_as_int(mine.maximum)))));
+  return {maximum, reduce_lanes<Sum>(mine.sum_relative_to(maximum), lanes)};
+}
+
+// As merge_team, in half the time: a row waits for two of these in turn.
+__device__ Summary merge_block(const Summary& mine) {
+  constexpr int kWarps = kThreads / kWarpThreads;
+  __shared__ Summary of_warp[kWarps];
+  const Summary merged = merge_lanes(mine, kWarpThreads);
+  if (threadIdx.x % kWarpThreads == 0) of_warp[threadIdx.x / kWarpThreads] = merged;
+  __syncthreads();  // every warp's summary is written before it is read
+  return merge_lanes(of_warp[threadIdx.x % kWarps], kWarps);
 }
 
 __global__ void grid_clear(Slot* slots, unsigned count) {
@@ -102,37 +128,53 @@ class StagedRow : HeldRow<T, kHeld, kStaged> {
   }
 };
 
+// The workspace may hold anything. Unless grid_clear has run, each block `wipes` its row's slots as
+// it starts, after which whatever it finds there is new. A late block wipes what others have
+// posted, so they post again while they wait, and as they leave.
+//
 // Nothing promises that a row's blocks run together. One that runs out of patience summarises a
 // missing part itself, which gives the same bits, so no schedule can make it wait for ever.
 template <class T, int kStaged>
 __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    grid(Arguments<T> args, unsigned parts, Stagger stagger, unsigned patience) {
+    grid(Arguments<T> args, unsigned parts, Stagger stagger, int patience, bool wipes) {
   __shared__ unsigned first_missing;
+  __shared__ Slot summaries[kMaxParts];  // registers are scarce
   const unsigned own = blockIdx.x % parts;
-  Slot* const slots = static_cast<Slot*>(args.workspace) + (blockIdx.x - own);
+  const bool waits = threadIdx.x < parts;
+  const auto slot = [&]() -> Slot& {
+    return static_cast<Slot*>(args.workspace)[blockIdx.x - own + threadIdx.x];
+  };
+  volatile Slot& known = summaries[threadIdx.x];
+  known = waits ? 0 : slot_for(Summary::empty());
+  if (waits && wipes) post(slot(), 0);
   stagger.wait_for_turn();
 
   for (unsigned part = own;; patience = 0) {
     const StagedRow<T, kStaged> held(row_at(args, blockIdx.x / parts),
                                      part * kThreads + threadIdx.x, parts * kThreads);
-    const Summary summary = merge_team(held.summarize());
-    wait_for_previous_grid();  // which clears the slots, and does not write the input
-    if (threadIdx.x == 0) post(slots[part], summary);
+    const Slot summary = slot_for(merge_block(held.summarize()));
+    wait_for_previous_grid();  // which clears the slots, if any does, and does not write the input
+    if (threadIdx.x == part) {
+      post(slot(), summary);
+      known = summary;
+    }
     if (part != own) {
       part = own;
-      __syncthreads();  // merge_team's shared memory is read before it is used again
+      __syncthreads();  // merge_block's shared memory is read before it is used again
       continue;
     }
 
-    const bool waits = threadIdx.x < parts;
-    const Slot posted = waits ? wait_for(slots[threadIdx.x], patience) : 0;
-    const bool missing = waits && posted == 0;
-    if (!__syncthreads_or(missing)) {
-      return held.write(merge_team(waits ? summary_in(posted) : Summary::empty()));
-    }
+    bool lacks_some = false;
+    do {
+      if (known == 0) known = wait_for(slot());
+      lacks_some = __syncthreads_or(known == 0);
+      if (threadIdx.x == own) post(slot(), known);
+    } while (lacks_some && patience-- > 0);
+    if (!lacks_some) return held.write(merge_block(summary_in(known)));
+
     if (threadIdx.x == 0) first_missing = parts;
     __syncthreads();  // it is reset before it is lowered
-    if (missing) atomicMin(&first_missing, threadIdx.x);
+    if (known == 0) atomicMin(&first_missing, threadIdx.x);
     __syncthreads();  // and lowered before it is read
     part = first_missing;
   }
@@ -149,29 +191,34 @@ unsigned count_parts(const Arguments<T>& args, int staged) {
 }
 
 Stagger stagger_for(int rows, int staged) {
-  // Found on the H100: a little faster than its memory, behind a start that keeps that busy.
-  constexpr int kBytesPerSmAndCycle = 14;
-  constexpr int kBytesAtOnce = 4 << 20;
   if (rows <= 2) return {};  // too little to overlap
+  // Found on the H100: about as fast as its memory, behind a start that keeps that busy. Small
+  // parts gain more from short queues, through which their summaries pass too.
+  const double bytes_per_sm_and_cycle = staged > 0 ? 14 : 11.5;
+  const unsigned bytes_at_once = (staged > 0 ? 8 : 5) << 19;
   const unsigned bytes = part_bytes(staged);
-  return {kBytesAtOnce / bytes, resident_blocks(),
-          bytes / (kBytesPerSmAndCycle * current_gpu().multiprocessors)};
+  return {bytes_at_once / bytes, resident_blocks(),
+          static_cast<unsigned>(bytes / (bytes_per_sm_and_cycle * current_gpu().multiprocessors))};
 }
 
-template <class T, int kStaged, int kPolls = kPatience>
+template <class T, int kStaged, int kWaits = kPatience>
 void launch_staging(const Arguments<T>& args, Stream stream) {
   const unsigned parts = count_parts(args, kStaged);
   const unsigned blocks = args.rows * parts;
   const unsigned clearing_threads = std::min<unsigned>(blocks, kClearThreads);
-  launch_kernel(grid_clear, {dim3(ceil_div(blocks, kClearThreads)), dim3(clearing_threads)}, stream,
-                static_cast<Slot*>(args.workspace), blocks);
+  // That saves a launch, if the blocks start together and few of them share the slots.
+  const bool wipes = blocks <= resident_blocks() && parts <= kMaxParts / 4;
+  if (!wipes) {
+    launch_kernel(grid_clear, {dim3(ceil_div(blocks, kClearThreads)), dim3(clearing_threads)},
+                  stream, static_cast<Slot*>(args.workspace), blocks);
+  }
   const Grid all{.blocks = blocks,
                  .threads = kThreads,
                  .shared_bytes = std::size_t{kThreads} * kStaged * kVectorBytes,
-                 .overlaps_previous = true};
+                 .overlaps_previous = !wipes};
   const Index rounds = ceil_div(threads_to_hold(args, kHeld) + 1, Index{parts} * kThreads);
   launch_kernel(grid<T, kStaged>, all, stream, args, parts, stagger_for(args.rows, kStaged),
-                kPolls * rounds);
+                kWaits * rounds, wipes);
 }
 
 }  // namespace
