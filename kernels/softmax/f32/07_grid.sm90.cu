@@ -38,6 +38,10 @@ __device__ Summary summary_in(Slot slot) {
 // A plain store would wait behind the polls of its cache line for far longer.
 __device__ void post(Slot& slot, Slot value) { atomicExch(&slot, value); }
 
+__device__ void wipe(Slot& slot) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], 0;" ::"l"(&slot) : "memory");
+}
+
 // Zero if nothing came.
 __device__ Slot wait_for(const Slot& slot) {
   Slot posted = 0;
@@ -146,7 +150,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   };
   volatile Slot& known = summaries[threadIdx.x];
   known = waits ? 0 : slot_for(Summary::empty());
-  if (waits && wipes) post(slot(), 0);
+  if (waits && wipes) wipe(slot());
   stagger.wait_for_turn();
 
   for (unsigned part = own;; patience = 0) {
