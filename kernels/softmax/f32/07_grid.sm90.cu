@@ -198,8 +198,8 @@ Stagger stagger_for(int rows, int staged) {
   if (rows <= 2) return {};  // too little to overlap
   // Found on the H100: about as fast as its memory, behind a start that keeps that busy. Small
   // parts gain more from short queues, through which their summaries pass too.
-  const double bytes_per_sm_and_cycle = staged > 0 ? 14 : 11.5;
-  const unsigned bytes_at_once = (staged > 0 ? 8 : 5) << 19;
+  const double bytes_per_sm_and_cycle = staged > 0 ? 14 : 10.5;
+  const unsigned bytes_at_once = (staged > 0 ? 8 : 7) << 19;
   const unsigned bytes = part_bytes(staged);
   return {bytes_at_once / bytes, resident_blocks(),
           static_cast<unsigned>(bytes / (bytes_per_sm_and_cycle * current_gpu().multiprocessors))};
