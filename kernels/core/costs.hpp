@@ -11,21 +11,21 @@ struct Costs {
   // A size is a share of 128 x 256 sums. A request is for one cache line.
   struct TensorCore {
     // Of one K tile.
-    double multiply = 0.394;        // for each size
-    double idle_columns = 25.1;     // further columns that a tile counts as
-    double power_slowdown = 0.626;  // what a busy card adds to that, as a share
-    double grouped = 0.961;          // the factor on it where a GPC's pairs share their rows
-    double promote = 1.22;          // and E4M3's
+    double multiply = 0.395;         // for each size
+    double idle_columns = 25.1;      // further columns that a tile counts as
+    double power_slowdown = 0.627;   // what a busy card adds to that, as a share
+    double grouped = 0.96;           // the factor on it where a GPC's pairs share their rows
+    double promote = 1.22;           // and E4M3's
     double shortest_step = 0.0887;
-    double load_latency = 1.22;       // which the stages in flight divide among them
-    double issue = 0.000812;         // for each request that a block makes of TMA
-    double issue_straddling = 2.51;  // further requests that a straddling one counts as
-    double odd_straddling = 0.982;   // what tiles that start in mid-line count as
-    double receive = 0.000929;
-    double l2_request = 1.3e-05;  // for each request of any block
-    double l2_unmerged = 0.375;     // the share of lone blocks' requests that L2 serves singly
-    double l2_delivery = 0.135;   // further requests that each delivery counts as
-    double group_request = 0.0001;  // for each request of the GPC that has the most large clusters
+    double load_latency = 1.21;      // which the stages in flight divide among them
+    double issue = 0.000804;         // for each request that a block makes of TMA
+    double issue_straddling = 2.49;  // further requests that a straddling one counts as
+    double odd_straddling = 0.979;   // what tiles that start in mid-line count as
+    double receive = 0.000928;
+    double l2_request = 1.3e-05;     // for each request of any block
+    double l2_unmerged = 0.375;      // the share of lone blocks' requests that L2 serves singly
+    double l2_delivery = 0.135;      // further requests that each delivery counts as
+    double group_request = 0.0001;   // for each request of the GPC that has the most large clusters
     // Of a job, and of the whole product.
     double job = 0.495;
     double store_at_once = 0.406;  // for each size of 16-bit results that are not deferred
@@ -35,50 +35,50 @@ struct Costs {
     double multicast = 0.529;
     double each_receiver = 0.0475;
     double second_block = 0.223;
-    double read_bytes_per_us = 4.7e+06;
+    double read_bytes_per_us = 4.69e+06;
     double read_apart = 0.277;     // what reading an operand from several tiles adds, as a share
     double read_together = 0.025;  // the same if their jobs are neighbours
-    double read_thin = 0.2;      // and reading it in single cache lines, once blocks drift apart
+    double read_thin = 0.2;        // and reading it in single cache lines, once blocks drift apart
     double written_bytes_per_us = 3.6e+06;
     // Of adding up parts, in a cluster and through the workspace.
     double cluster_fixed = 0.725;
     double cluster_each_size = 4.51;
     double cluster_each_split = 0.0408;
     double cluster_traffic = 0.0208;  // for each size of all the parts
-    double workspace_fixed = 2.65;
+    double workspace_fixed = 2.67;
     double workspace_each_size = 2.59;
-    double workspace_each_split = 0.0958;
+    double workspace_each_split = 0.0959;
     double workspace_traffic = 0.0306;
   } tensor_core;
 
   // A tile and a K tile are costed for every 128 columns.
   struct Split {
     double bytes_per_us = 2.85e+06;
-    double packed_start = 8.02;
+    double packed_start = 7.99;
     double packed_tile = 2.5;
-    double packed_k_tile = 0.881;
-    double throttling = 0.2;  // with every SM busy, the power limit lowers the clock
+    double packed_k_tile = 0.879;
+    double throttling = 0.2;   // with every SM busy, the power limit lowers the clock
     double without_cluster = 0.06;
     double missing_l2 = 0.16;  // stream-K's shares reach the same panels at different times
-    double streamed_start = 5.79;
-    double streamed_tile = 1.99;
-    double streamed_k_tile = 0.748;
-    double splitting_left = 0.472;
+    double streamed_start = 5.81;
+    double streamed_tile = 2;
+    double streamed_k_tile = 0.75;
+    double splitting_left = 0.471;
     double unaligned_operand = 0.29;
     double reduce_start = 2.3;
-    double reduce_bytes_per_us = 7.41e+06;
-    double reduce_each_part = 0.0799;
+    double reduce_bytes_per_us = 7.4e+06;
+    double reduce_each_part = 0.08;
   } split;
 
   // Fitted beside the split's plans, since `auto` compares the two estimates.
   struct Widened {
     double start = 4.97;
-    double multiply = 0.0186;    // a K tile, for each square
-    double widen = 0.00299;      // and for each line
-    double wait = 0.117;         // what it takes longer if the warpgroup has its SM to itself
-    double last_store = 0.06;    // for each square, if no other tile hides it
-    double warpgroup = 0.105;    // starting one
-    double bytes_per_us = 4e+07; // of the traffic that the arithmetic does not hide
+    double multiply = 0.0186;     // a K tile, for each square
+    double widen = 0.00299;       // and for each line
+    double wait = 0.117;          // what it takes longer if the warpgroup has its SM to itself
+    double last_store = 0.06;     // for each square, if no other tile hides it
+    double warpgroup = 0.105;     // starting one
+    double bytes_per_us = 4e+07;  // of the traffic that the arithmetic does not hide
   } widened;
 
   // For each million multiply-adds on one SM. Smaller tiles read shared memory more often.
