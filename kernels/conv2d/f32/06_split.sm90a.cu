@@ -103,8 +103,9 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
   int in_quad = place_in_quad();
   const auto gather = [&](const KTileTaps& taps) {
 #pragma unroll
-    for (int run = 0; run < kSlices; ++run)
+    for (int run = 0; run < kSlices; ++run) {
       windows.gather(taps.of_run(run, in_quad), run, gathered);
+    }
   };
   gather(shared.first_taps);
   shared.ring.wait_until_full(turn);
@@ -112,10 +113,12 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
   for (int index = blockIdx.x; index < schedule.jobs; index += gridDim.x) {
     const Job job = next;
     const int next_index = index + gridDim.x;
+    next = schedule.job_without_stream_k<true>(next_index);
+    const Windows next_windows = windows_of(next);
     float totals[kFilters / 2] = {};
     for (int left = job.k_tiles; left > 0; --left, ++turn) {
       const bool last = left == 1 && next_index >= schedule.jobs;
-      if (left == 1) windows = windows_of(next = schedule.job_without_stream_k<true>(next_index));
+      if (left == 1) windows = next_windows;
       if (last) windows.close();
       const unsigned next_turn = last ? turn : turn + 1;
       if (!kGathersLate) shared.ring.wait_until_full(next_turn);
