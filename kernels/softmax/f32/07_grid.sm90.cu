@@ -43,10 +43,10 @@ __device__ void wipe(Slot& slot) {
 }
 
 // Zero if nothing came.
-__device__ Slot wait_for(const Slot& slot) {
+__device__ Slot wait_for(const Slot& slot, int polls) {
   Slot posted = 0;
 #pragma unroll 1
-  for (int poll = 0; poll < kPolls && posted == 0; ++poll) {
+  for (int poll = 0; poll < polls && posted == 0; ++poll) {
     asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(posted) : "l"(&slot) : "memory");
   }
   return posted;
@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
 
     bool lacks_some = false;
     do {
-      if (known == 0) known = wait_for(slot());
+      if (known == 0) known = wait_for(slot(), patience > 0 ? kPolls : 1);
       lacks_some = __syncthreads_or(known == 0);
       if (threadIdx.x == own) post(slot(), known);
     } while (lacks_some && patience-- > 0);
@@ -210,7 +210,8 @@ void launch_staging(const Arguments<T>& args, Stream stream) {
   const unsigned parts = count_parts(args, kStaged);
   const unsigned blocks = args.rows * parts;
   const unsigned clearing_threads = std::min<unsigned>(blocks, kClearThreads);
-  // That saves a launch, if the blocks start together and few of them share the slots.
+  // Wiping saves a launch, and is cheap if the blocks start together and few of them share the
+  // slots.
   const bool wipes = blocks <= resident_blocks() && parts <= kMaxParts / 4;
   if (!wipes) {
     launch_kernel(grid_clear, {dim3(ceil_div(blocks, kClearThreads)), dim3(clearing_threads)},
