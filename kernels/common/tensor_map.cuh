@@ -37,7 +37,7 @@ inline auto tensor_map_encoder() {
 struct LoadOptions {
   bool rounds_to_tf32 = false;     // FP32 arrives rounded to nearest; wgmma alone would truncate it
   bool fetches_256_bytes = false;  // L2 reads memory in pairs of lines
-  unsigned row_step = 1;           // a box has only every so-manyth of the rows that it spans
+  unsigned row_step = 1;           // at 2, a box has every other one of the rows that it spans
 };
 
 // Makes the map one of a batch of matrices, `stride` elements apart, which BatchCorners address.

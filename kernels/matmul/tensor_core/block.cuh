@@ -163,8 +163,9 @@ class Block {
           }
           apply(sums, output(), factor, fragment);
           staged.take(sums, corner);
-          if (kOnlyScales && kColumns > 64 && p_.way == Way::by_parity)
+          if (kOnlyScales && kColumns > 64 && p_.way == Way::by_parity) {
             staged.shift_to_sectors(fragment);
+          }
           if (last || !kDefersStores) staged.drain();
           if constexpr (!kDefersStores) forget(sums);
         } else {
