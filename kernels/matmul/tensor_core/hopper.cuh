@@ -101,7 +101,7 @@ void launch_on_hopper(Arranged<Type> arranged, const Plan& plan, const Waves& wa
   const auto boxes_of = [&](int columns) {
     return make_tensor_map(output.data, {output.rows, output.columns}, output.leading,
                            {shape.out_bytes == 4 ? kRunRows : kBoxRows, columns}, Swizzle::bytes128,
-                           {.row_step = parameters.way == Way::by_parity ? 2U : 1U},
+                           LoadOptions{.row_step = parameters.way == Way::by_parity ? 2U : 1U},
                            {batch, output.batch_stride});
   };
   const int box_columns = kCacheLineBytes / shape.out_bytes;
