@@ -20,11 +20,15 @@ constexpr std::string_view kAlwaysOffered =
     " 192x144 192x128_share1x2 128x176_share4x1 128x112 128x80_share2x1 64x192 ";
 
 // An operand is worth multicasting if several tiles need it. A very thin one is so only as it keeps
-// the blocks in step along the other's stored rows, which memory then reads in longer runs.
-int most_receivers(const Side& side, int extent, int tile_extent, int other_extent) {
+// the blocks in step along the other's stored rows, which memory then reads in longer runs. That
+// does not pay for many idle blocks in the last cluster.
+bool worth_multicasting(int receivers, const Side& side, int extent, int tile_extent,
+                        int other_extent) {
   constexpr int kThinnest = 32;
-  if (other_extent <= kThinnest && side.k_major) return 1;
-  return extent > 3 * tile_extent ? 4 : extent > tile_extent ? 2 : 1;
+  const Index tiles = ceil_div(extent, tile_extent);
+  if (receivers == 1) return true;
+  if (other_extent > kThinnest) return receivers <= tiles;
+  return !side.k_major && 8 * (round_up(tiles, receivers) - tiles) < tiles;
 }
 
 }  // namespace
@@ -57,9 +61,10 @@ bool Planner::suits(const Plan& plan) const {
     return plan.splits <= shape_.k_tiles() &&
            tiles <= clusters_at_once(plan.splits, plan.blocks_per_sm, gpu_.multiprocessors);
   }
-  return plan.cluster_rows <= most_receivers(shape_.left, shape_.rows, tile.rows, shape_.columns) &&
-         plan.cluster_columns <=
-             most_receivers(shape_.right, shape_.columns, tile.columns, shape_.rows) &&
+  return worth_multicasting(plan.cluster_rows, shape_.left, shape_.rows, tile.rows,
+                            shape_.columns) &&
+         worth_multicasting(plan.cluster_columns, shape_.right, shape_.columns, tile.columns,
+                            shape_.rows) &&
          (plan.blocks_per_sm == 1 || plan.multicast_blocks() == 1 ||
           tiles >= gpu_.multiprocessors) &&
          (plan.splits == 1 || waves(plan).splits > 1);

@@ -197,6 +197,17 @@ TEST(AutoRule, StoresThroughStagesOnlyWhereNoJobFollows) {
   EXPECT_EQ(stages_that_fit(one_wave, plan, false), 5);
 }
 
+TEST(AutoRule, MulticastsAThinOperandOnlyToClustersThatAreNearlyFull) {
+  const auto suits = [](int columns, int tile_columns, bool k_major) {
+    const Planner planner({16, columns, 500000, 2, 2, {}, {k_major}}, {90, kMultiprocessors});
+    return planner.suits({.tile = {64, tile_columns}, .cluster_columns = 4});
+  };
+  EXPECT_TRUE(suits(1024, 128, false));
+  EXPECT_TRUE(suits(5248, 64, false));
+  EXPECT_FALSE(suits(1024, 192, false));
+  EXPECT_FALSE(suits(1024, 128, true));
+}
+
 TEST(AutoRule, KnowsThatClustersOfFiveCrowdAGroup) {
   EXPECT_EQ(clusters_in_fullest_group(16, 4, 1), 2);
   EXPECT_EQ(clusters_in_fullest_group(16, 5, 1), 3);
