@@ -82,7 +82,7 @@ __device__ __forceinline__ void consume(Ring<kKeys, kWidth>& ring, const Args& a
     }
 #pragma unroll 1
     for (; first < keys_seen(args, block.first + kBlockRows - 1); first += kKeys, turn += 2) {
-      turns.sit_out(ring, turn);
+      sit_out(turns, ring, turn);
     }
   });
 }

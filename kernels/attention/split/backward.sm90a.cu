@@ -335,7 +335,7 @@ __device__ __forceinline__ void consume(Shared<kWidth>& shared, Progress& at, co
       if (exists && carried && other.first >= seen.first.first && other.first < seen.end) {
         add(other);
       } else {
-        turns.sit_out(ring, at.turn);
+        sit_out(turns, ring, at.turn);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "common/tma.cuh"
 #include "common/warpgroup.cuh"
 #include "core/fragment.hpp"
+#include "core/turns.cuh"
 
 namespace rungs::attention::f32 {
 
@@ -48,34 +49,16 @@ class TileRing {
   StageRing<kStages> ring_;
 };
 
-// Makes the two warpgroups start their scores in turn, so that one's softmax meets the other's
-// products. Both must take the same number of turns.
-class Turns {
- public:
-  __device__ explicit Turns(int consumer) : consumer_(consumer) {
-    if (consumer_ == 1) hand_over();
-  }
-  Turns(const Turns&) = delete;
-  Turns& operator=(const Turns&) = delete;
-  __device__ ~Turns() {
-    if (consumer_ == 0) wait();
-  }
+// The warpgroups start their scores in turn, so that one's softmax meets the other's products.
+using Turns = core::Turns<>;
 
-  __device__ void wait() const { named_barrier_sync(1 + consumer_, kThreads); }
-  __device__ void hand_over() const { named_barrier_arrive(2 - consumer_, kThreads); }
-
-  // For a pair of tiles that only the other warpgroup needs.
-  template <class Ring>
-  __device__ void sit_out(Ring& ring, unsigned turn) const {
-    wait();
-    hand_over();
-    ring.pass_over(turn);
-    ring.pass_over(turn + 1);
-  }
-
- private:
-  static constexpr int kThreads = kConsumers * kWarpgroupThreads;
-  int consumer_;
-};
+// For a pair of tiles that only the other warpgroup needs.
+template <class Ring>
+__device__ void sit_out(const Turns& turns, Ring& ring, unsigned turn) {
+  turns.wait();
+  turns.hand_over();
+  ring.pass_over(turn);
+  ring.pass_over(turn + 1);
+}
 
 }  // namespace rungs::attention::f32

@@ -9,6 +9,7 @@
 #include "common/tma.cuh"
 #include "common/warpgroup.cuh"
 #include "core/reduce.cuh"
+#include "core/turns.cuh"
 #include "matmul/split/kernels.hpp"
 #include "matmul/split/panel.hpp"
 #include "matmul/split/slow_path.cuh"
@@ -44,29 +45,6 @@ static_assert(sizeof(LastStage<2>) <= kPanelBytes);
 struct Shared {
   std::byte panels[kStages][kPanelBytes];
   StageRing<kStages> ring;
-};
-
-// Warpgroups that wait for the same stage would share the tensor cores, finish together, and leave
-// them idle while both add. So they start their products in turn. With two panels of B, they drift
-// apart by themselves.
-template <bool kNeeded>
-class Turns {
- public:
-  __device__ explicit Turns(int warpgroup) : own_(warpgroup) {
-    if (own_ == 1) pass();
-  }
-  __device__ ~Turns() {
-    if (own_ == 0) wait();
-  }
-  __device__ void wait() const {
-    if (kNeeded) named_barrier_sync(1 + own_, 2 * kWarpgroupThreads);
-  }
-  __device__ void pass() const {
-    if (kNeeded) named_barrier_arrive(2 - own_, 2 * kWarpgroupThreads);
-  }
-
- private:
-  int own_;
 };
 
 // A tile is kSide panels each way. Each block of the cluster takes one of A's, and all of B's.
@@ -133,6 +111,8 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
       if (lane_index() < kSide) shared.ring.release_at(turn, lane_index());
     }
   };
+  // Warpgroups that wait for the same stage would share the tensor cores, finish together, and
+  // leave them idle while both add. With two panels of B, they drift apart by themselves.
   const Turns<kSide == 1> turns(warp / kWarpgroupWarps);
   unsigned turn = 0;
   for (int index = blockIdx.x / kSide;; index += schedule.workers) {
@@ -151,7 +131,7 @@ __device__ __forceinline__ void multiply_panels(Shared& shared, const Work& work
           release(turn + 1 + panel);
         };
         turns.wait();
-        add_three_products<__half>(totals[panel], a, b, on_read, 1, [&] { turns.pass(); });
+        add_three_products<__half>(totals[panel], a, b, on_read, 1, [&] { turns.hand_over(); });
       }
     }
 
