@@ -163,7 +163,7 @@ class Block {
           }
           apply(sums, output(), factor, fragment);
           staged.take(sums, corner);
-          if (kOnlyScales && kColumns > 64 && p_.way == Way::by_parity) {
+          if (kCanShiftRows && p_.way == Way::by_parity) {
             staged.shift_to_sectors(fragment);
           }
           if (last || !kDefersStores) staged.drain();
@@ -193,6 +193,7 @@ class Block {
   static constexpr bool kDefersStores = kTile.defers_stores(sizeof(In));
   static constexpr bool kEndsInHalves = kTile.ends_in_halves(sizeof(In));
   static constexpr bool kCanStoreThroughStages = kTile.can_store_through_stages(sizeof(In));
+  static constexpr bool kCanShiftRows = kOnlyScales && kTile.can_shift_rows();
   // E4M3's steps take longer than a beat.
   static constexpr bool kCanKeepABeat = kRows == 128 && kColumns == 256 && sizeof(In) > 1;
 

@@ -38,7 +38,7 @@ Way way_to_store(const Output<Out>& output, const Plan& plan, const Waves& waves
   const std::uintptr_t row_bits = reinterpret_cast<std::uintptr_t>(output.data) |
                                   (output.leading | output.batch_stride) * sizeof(Out);
   const bool shifts = sizeof(Out) == 2 && output.epilogue.only_scales &&
-                      row_bits % kSectorBytes != 0 && plan.tile.columns > 64 &&
+                      row_bits % kSectorBytes != 0 && plan.tile.can_shift_rows() &&
                       waves.schedule.jobs > waves.schedule.workers;
   return shifts ? Way::by_parity : Way::whole;
 }

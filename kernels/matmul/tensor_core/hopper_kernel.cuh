@@ -2,7 +2,7 @@
 //
 // The type and the tile are compiled in. Layouts, clusters, splits and the number of stages are
 // parameters, which cost a branch for each tile and save dozens of instantiations. 16-bit results
-// that are only scaled have a kernel without the other epilogues, whose code is a third as long:
+// that are only scaled have a kernel without the other epilogues, whose code is much shorter:
 // with a short K, the jumps over them would miss the instruction cache for every tile.
 #pragma once
 
@@ -42,7 +42,7 @@ static __global__ void __launch_bounds__(B::kThreads, B::kPerSm)
                 const __grid_constant__ Maps maps) {
   unsigned char* shared = shared_memory_once();
   const int warp = warp_index();
-  // In this order the compiler puts the loaders' code first, which starts a small product sooner.
+  // In this order the compiler puts the loaders' code first in both kinds of kernel.
   if (warp < B::kMultiplyingWarps) {
     warm(p);
     prefetch_first_lines(p, warp, B::kMultiplyingWarps);

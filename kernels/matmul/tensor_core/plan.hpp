@@ -59,6 +59,8 @@ struct BlockTile {
   constexpr bool can_store_through_stages(int in_bytes) const {
     return most_blocks_per_sm() == 1 && !ends_in_halves(in_bytes);
   }
+  // A row that is shifted to whole sectors needs a full box and a short last one.
+  constexpr bool can_shift_rows() const { return columns > 64; }
   // A wider tile's sums would leave shared memory no room for the stages.
   constexpr bool can_merge_in_cluster() const { return columns <= 128; }
   constexpr bool operator==(const BlockTile&) const = default;

@@ -61,7 +61,7 @@ __device__ Summary merge_lanes(const Summary& mine, unsigned lanes) {
   return {maximum, reduce_lanes<Sum>(mine.sum_relative_to(maximum), lanes)};
 }
 
-// As merge_team, in half the time: a row waits for two of these in turn.
+// As merge_team, with fewer shuffles and one barrier: a row waits for two of these in turn.
 __device__ Summary merge_block(const Summary& mine) {
   constexpr int kWarps = kThreads / kWarpThreads;
   __shared__ Summary of_warp[kWarps];
