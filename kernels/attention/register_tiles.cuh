@@ -117,7 +117,7 @@ class alignas(16) RegisterTiles {
                                int first_channel) {
     constexpr int kRowThreads = kChannels / 4;
     constexpr int kRowStep = kTileThreads / kRowThreads;
-    const int top = afresh(threadIdx.x / kRowThreads);
+    const int top = afresh<int>(threadIdx.x / kRowThreads);
     const int left = threadIdx.x % kRowThreads * 4;
     if (from.has_vectors()) {
 #pragma unroll

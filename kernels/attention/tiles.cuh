@@ -7,6 +7,7 @@
 #include "attention/lanes.cuh"
 #include "attention/scores.hpp"
 #include "attention/strips.hpp"
+#include "common/hints.cuh"
 #include "common/launch.cuh"
 
 namespace rungs::attention::f32 {

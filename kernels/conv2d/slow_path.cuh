@@ -22,12 +22,6 @@ struct Terms {
   int end;
 };
 
-// Keeps the compiler from working out early what follows from a value, and holding it in registers.
-__device__ inline int opaque(int value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 // Some of a warp's squares in one job. The slow path has no registers to spare, so it works out
 // everything else about them each time.
 struct Squares {
@@ -37,9 +31,11 @@ struct Squares {
   int first;
 
   __device__ core::Job job() const {
-    return schedule.job_without_stream_k<true>(opaque(job_index));
+    return schedule.job_without_stream_k<true>(afresh(job_index));
   }
-  __device__ static int top() { return opaque(threadIdx.x) / core::kLanes * core::kSquareSide; }
+  __device__ static int top() {
+    return afresh<int>(threadIdx.x) / core::kLanes * core::kSquareSide;
+  }
   __device__ core::Fragment fragment() const {
     return core::Fragment::at(job(), top()).from_square(first);
   }
@@ -153,11 +149,11 @@ __device__ __forceinline__ void add_in_fp64(double (&sums)[kCount], const Im2col
     }
     const float* source = own_filter + next;
     const int room = next < terms.end ? layer.terms - next - own_term(0) : 0;
-    const int eights = opaque(own_eights);
+    const int eights = afresh(own_eights);
     const auto load_all = [&](auto load) {
 #pragma unroll
       for (int j = 0; j < kCount / 4; ++j, source += Index{8} * layer.terms) {
-        asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
+        source = afresh(source);  // one addition for each address, and none of them kept
         weights[j] = load(eights >> j & 1 ? room : 0);
       }
     };

@@ -7,6 +7,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include "common/hints.cuh"
 #include "common/launch.cuh"
 #include "core/fragment.hpp"
 #include "core/operands.hpp"
@@ -181,8 +182,7 @@ __device__ __forceinline__ void prefetch_old(const Output<Out>& output, Fragment
   for (int across = lane_index() % 4 / 2 * kPerLine; across < kColumns; across += 2 * kPerLine) {
     const int row = fragment.row(lane_index() % 2 * 2);
     if (row >= output.rows || fragment.left + across >= output.columns) break;
-    asm volatile(
-        "prefetch.global.L2 [%0];" ::"l"(output.at(fragment.batch, row, fragment.left + across)));
+    prefetch_to_l2(output.at(fragment.batch, row, fragment.left + across));
   }
 }
 

@@ -1,6 +1,7 @@
 // Multiplies raw FP32 tiles on the FP64 tensor cores (sm_90), where every product is exact.
 #pragma once
 
+#include "common/hints.cuh"
 #include "common/mma_fp64.cuh"
 #include "core/fragment.hpp"
 #include "core/raw_tile.cuh"
@@ -30,8 +31,7 @@ class Widener {
   // The same view from a later depth on, of a tile that lies a multiple of its own size further.
   __device__ Widener from(unsigned depth, unsigned bytes = 0) const {
     Widener moved = *this;
-    moved.first_ = (first_ + bytes) ^ depth * depth_step_;
-    asm volatile("" : "+r"(moved.first_));  // or each of the offsets from it would take a register
+    moved.first_ = afresh((first_ + bytes) ^ depth * depth_step_);
     return moved;
   }
 

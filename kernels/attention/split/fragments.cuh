@@ -6,6 +6,7 @@
 
 #include "attention/lanes.cuh"
 #include "attention/split/packed.hpp"
+#include "common/hints.cuh"
 #include "common/warpgroup.cuh"
 #include "core/fragment.hpp"
 #include "core/split_float.cuh"
@@ -22,7 +23,7 @@ using BoxSums = float[1][kBoxSums];
 __device__ constexpr int half_of(int i) { return i / 2 % 2; }
 
 __device__ inline unsigned fresh_thread_index() {
-  return afresh(threadIdx.x) % unsigned{kWarpgroupThreads};
+  return afresh<int>(threadIdx.x) % unsigned{kWarpgroupThreads};
 }
 
 __device__ inline int row_of(int half) {

@@ -148,7 +148,7 @@ __device__ void consume(const Result& result, const Schedule& schedule, void* sl
     }
     if (surely_finite(totals)) continue;
     mend(totals, result, {schedule, slots, index, 0});
-    const int again = opaque(index) + gridDim.x;
+    const int again = afresh(index) + gridDim.x;
     if (again >= schedule.jobs) return;
     // The slow path needs the registers of what was gathered ahead.
     windows = windows_of(next = schedule.job_without_stream_k<true>(again));

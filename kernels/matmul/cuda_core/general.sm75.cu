@@ -140,8 +140,8 @@ __global__ void __launch_bounds__(kThreads, kIsLarge ? 1 : kBlocksPerSm)
     }
     add(totals, sums);
   }
-  int index = blockIdx.x;
-  asm volatile("" : "+r"(index));  // the job is worked out again, or its registers would spill
+  const int index =
+      afresh<int>(blockIdx.x);  // the job is worked out again, or its registers would spill
   const Destination destination(output, slots, {BM, BN}, schedule.job_without_stream_k(index));
   destination.finish_quads([&](auto visit) {
 #pragma unroll

@@ -29,7 +29,7 @@ __device__ __forceinline__ void prefetch_old_values(const Output<double>& output
 template <int kStrips, int kCount>
 __device__ __forceinline__ void finish_job(double (&sums)[kStrips][kCount], const Work& work,
                                            Tile tile, int index, Corner own) {
-  asm volatile("" : "+r"(index));  // the job is worked out again, or its registers would spill
+  index = afresh(index);  // the job is worked out again, or its registers would spill
   const Output<double> output =
       Destination(work.product.output, work.slots, tile, work.schedule.job(index)).output;
 #pragma unroll

@@ -4,6 +4,7 @@
 // its operand is, in TMA's 128-byte swizzle, so one kernel serves all four pairs of transposes.
 #pragma once
 
+#include "common/hints.cuh"
 #include "common/launch.cuh"
 #include "core/fragment.hpp"
 #include "matmul/native/kernels.hpp"
@@ -49,7 +50,7 @@ class Loader {
       const int valid_bytes = own.depth > 0 ? sizeof(double) : 0;
 #pragma unroll
       for (int line = 0; line < kLines; line += kKTile, from += kKTile * operand_.line_stride) {
-        asm volatile("" : "+l"(from));  // or each square's offset would be kept in registers
+        from = afresh(from);  // or each square's offset would be kept in registers
         Unit::copy_if(line < lines, panel + own.offset + line * kKTile, from, valid_bytes);
       }
       own.depth -= kKTile;

@@ -76,7 +76,7 @@ class Doubts {
     const float* pair = work_.right.at(fragment_.batch, fragment_.column(0), depth);
 #pragma unroll
     for (int j = 0; j < kColumns; j += 2, pair += 8 * work_.right.line_stride) {
-      asm volatile("" : "+l"(pair));  // one addition for each address, and none of them kept
+      pair = afresh(pair);  // one addition for each address, and none of them kept
       values[j] = wanted & kFirstColumn << sum_of(j) ? __ldg(pair) : 0;
       values[j + 1] =
           wanted & kFirstColumn << sum_of(j + 1) ? __ldg(pair + work_.right.line_stride) : 0;

@@ -7,6 +7,7 @@
 
 #include "common/cluster.cuh"
 #include "common/grid_dependency.cuh"
+#include "common/hints.cuh"
 #include "common/launch.cuh"
 #include "common/mbarrier.cuh"
 #include "core/split_float.cuh"
@@ -100,7 +101,7 @@ __device__ __forceinline__ void load_units(float (&values)[kHeld][kUnitValues],
       const float* source = first;
 #pragma unroll
       for (int i = 0; i < kUnitValues; ++i, source += operand.depth_stride) {
-        asm volatile("" : "+l"(source));  // one addition for each address, and none of them kept
+        source = afresh(source);  // one addition for each address, and none of them kept
         values[held][i] = i < room ? __ldg(source) : 0;
       }
     }
@@ -152,8 +153,7 @@ __device__ __forceinline__ void prefetch(const Packings& packings, int cluster, 
     const int line = first + (along ? i / kLineRuns : 0);
     const int depth = start + (along ? i % kLineRuns * kLines : i);
     if (line >= job.operand.lines || depth >= end) continue;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(
-        job.operand.at(in_operand / job.matrix_clusters, line, depth)));
+    prefetch_to_l2(job.operand.at(in_operand / job.matrix_clusters, line, depth));
   }
 }
 

@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(kThreads, 1) split_redo(const __grid_constant_
   auto& shared = *dynamic_shared<Shared>();
   const int* counted = work.failures.count;
   // The parameter and the count come from memory while the last kernel still runs.
-  if (threadIdx.x == 0) asm volatile("prefetch.global.L2 [%0];" ::"l"(counted));
+  if (threadIdx.x == 0) prefetch_to_l2(counted);
   wait_for_previous_grid();
   if (*counted == 0) return;
   if (threadIdx.x == 0) shared.ring.init(kThreads, 2 * kWarpgroupThreads);

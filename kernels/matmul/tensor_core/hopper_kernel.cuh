@@ -19,9 +19,7 @@ __device__ __forceinline__ void prefetch_first_lines(const Parameters<Out>& p, i
   const int block = split ? blockIdx.x / schedule.splits : blockIdx.x;
   const int k_tile = split ? schedule.first_k_tile(blockIdx.x % schedule.splits) : 0;
   const int index = (block * warps + warp) / 2 * 32 + threadIdx.x % 32;
-  if (const void* line = p.previews[warp % 2].cache_line(index, k_tile)) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
-  }
+  if (const void* line = p.previews[warp % 2].cache_line(index, k_tile)) prefetch_to_l2(line);
 }
 
 // Every thread waits until the block's barriers are ready, and those of blocks that multicast to
