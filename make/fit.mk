@@ -2,7 +2,7 @@
 .PHONY: fit
 CARD ?= h100
 MULTIPROCESSORS ?= 132
-PLANNERS := tools/fit/estimates.cpp kernels/matmul/split/planner.cpp $(wildcard kernels/matmul/tensor_core/*.cpp)
+PLANNERS := tools/fit/estimates.cpp $(wildcard kernels/matmul/*/planner.cpp kernels/matmul/*/estimate.cpp)
 
 fit: setup ## refit auto's constants to results/CARD/plans/, which scripts/publish plans writes
 	@mkdir -p $(BUILD)

@@ -41,8 +41,7 @@ class SplitPlanner {
   }();
 
   static std::string name(const Plan& plan) {
-    return std::to_string(plan.tile.rows) + "x" + std::to_string(plan.tile.columns) +
-           (plan.splits > 1 ? "_split" + std::to_string(plan.splits) : "");
+    return plan.tile.name() + (plan.splits > 1 ? "_split" + std::to_string(plan.splits) : "");
   }
   static core::Key key(const Args& args) {
     const Shape& shape = args.shape;

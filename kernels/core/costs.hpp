@@ -89,6 +89,30 @@ struct Costs {
     double cutting = 2.92;  // in K tiles: storing the parts, and the kernel that adds them
   } tuned;
 
+  // FP64 on its own tensor cores. A K tile takes an SM so long for each sum and each line.
+  struct Native {
+    double start = 4.5;
+    double multiply = 5.9e-05;
+    double aligned_line = 0.0005;
+    double unaligned_line = 0.0008;
+    double lone_k_tile = 0.15;  // and a block that waits for each in turn, so long
+    double lone_multiply = 3.5e-05;
+    double job = 0.6;
+    double store = 0.00022;     // for each sum
+    double bytes_per_us = 3.1e+06;
+    double reduce_start = 2.5;
+    double reduce_stream_k_start = 4;
+    double reduce_bytes_per_us = 4e+06;
+  } native;
+
+  // Fitted beside the native plans, since `auto` compares the two estimates.
+  struct Int8 {
+    double launches = 40;  // of a panel's kernels
+    double k_tile = 0.65;  // of half a tile, for one modulus
+    double job = 1.4;
+    double byte = 1.55;    // for one SM to move, for each value of a box
+  } int8;
+
   // A warpgroup's K tile costs so much for each filter, and so much for gathering.
   struct Convolution {
     double each_filter = 0.00332;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 
 #include "common/divisor.hpp"
 
@@ -17,6 +18,7 @@ struct Tile {
 
   RUNGS_HOST_DEVICE constexpr int area() const { return rows * columns; }
   constexpr bool operator==(const Tile&) const = default;
+  std::string name() const { return std::to_string(rows) + "x" + std::to_string(columns); }
 };
 
 struct Corner {
@@ -82,6 +84,9 @@ struct Slots {
   int stride;
   int count;
 };
+
+// What becomes of the tiles that would leave workers idle.
+enum class Cut { none, split_k, stream_k };
 
 // A worker, which is a block or a cluster, does every `workers`-th job.
 struct Schedule {

@@ -79,6 +79,17 @@ constexpr Rung<Args> rung_choosing(Rung<Args> rest) {
   return rest;
 }
 
+template <class Args>
+using Configs = std::span<const Config<Args>>;
+
+// For a rung that chooses among others, and offers what each of them does.
+template <class Args>
+std::vector<Config<Args>> joined(std::initializer_list<Configs<Args>> lists,
+                                 std::vector<Config<Args>> more) {
+  for (const auto list : lists) more.insert(more.end(), list.begin(), list.end());
+  return more;
+}
+
 // A method as a rung, with a configuration for each of its plans.
 template <class Method>
 class Planned {
@@ -109,7 +120,7 @@ class Planned {
             answer.workspace_bytes, answer.plan};
   }
 
-  static std::span<const Config<Args>> configs() {
+  static Configs<Args> configs() {
     constexpr std::size_t kCount = std::size(Method::kPlans);
     static std::array<std::string, kCount> names;
     static const auto all = [] {

@@ -24,13 +24,9 @@ class TensorAuto {
     return kTinyOrTiled.choose(args, workspace_limit);
   }
 
-  static std::span<const Config<Args>> configs() {
-    static const auto all = [] {
-      const auto others = kTinyOrTiled.configs();
-      std::vector<Config<Args>> list(others.begin(), others.end());
-      list.push_back({"matrix_vector", kVectors});
-      return list;
-    }();
+  static core::Configs<Args> configs() {
+    static const auto all =
+        core::joined<Args>({kTinyOrTiled.configs()}, {{"matrix_vector", kVectors}});
     return all;
   }
 

@@ -16,6 +16,8 @@ struct __nv_fp8_e4m3 {
 
 #include "conv2d/split_plans.hpp"
 #include "matmul/f32/tuned_planner.hpp"
+#include "matmul/int8/planner.hpp"
+#include "matmul/native/planner.hpp"
 #include "matmul/split/planner.hpp"
 #include "matmul/tensor_core/operands.hpp"
 #include "matmul/tensor_core/planner.hpp"
@@ -75,6 +77,11 @@ extern "C" bool add_estimate(const char* rung_name, const char* plan, const int*
            add(split::Planner(packed<F32>(n), gpu), plan);
   }
   if (rung == "matmul/f32/tuned") return add(f32::TunedPlanner(packed<F32>(n), gpu), plan);
+  if (rung == "matmul/f64/mma") return add(native::Planner(packed<F64>(n), gpu), plan);
+  if (rung == "matmul/f64/auto") {
+    return add(int8::Planner(packed<F64>(n), gpu), plan) ||
+           add(native::Planner(packed<F64>(n), gpu), plan);
+  }
   if (rung != "conv2d/f32/split") return false;
   const conv2d::Shape shape{n[0],         n[1],          {n[2], n[3]},   n[4], {n[5], n[6]},
                             {n[7], n[8]}, {n[9], n[10]}, {n[11], n[12]}, n[13]};

@@ -22,6 +22,8 @@ METHODS = {
     "split": "matmul/f32/split",
     "widened": "matmul/f32/auto",
     "tuned": "matmul/f32/tuned",
+    "native": "matmul/f64/mma",
+    "int8": "matmul/f64/auto",
     "convolution": "conv2d/f32/split",
 }
 # What a launch costs whatever the plan. It keeps the smallest shapes from weighing too much.

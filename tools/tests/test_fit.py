@@ -16,8 +16,8 @@ TIMINGS = sorted((ROOT / "results/h100/plans").iterdir())
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     path = tmp_path_factory.mktemp("fit") / "estimates.so"
-    sources = ["tools/fit/estimates.cpp", "kernels/matmul/split/planner.cpp"]
-    sources += ROOT.glob("kernels/matmul/tensor_core/*.cpp")
+    sources = ["tools/fit/estimates.cpp", "kernels/matmul/tensor_core/estimate.cpp"]
+    sources += ROOT.glob("kernels/matmul/*/planner.cpp")
     flags = ["-std=c++20", "-shared", "-fPIC", "-Ikernels", "-Ikernels/include"]
     subprocess.run(["c++", *flags, *sources, "-o", path], cwd=ROOT, check=True)
     return path
@@ -49,6 +49,23 @@ def test_a_card_on_which_small_tiles_are_slow_gets_other_constants(library, tmp_
     rows.to_csv(tmp_path / "slow.csv", index=False)
     _, fitted = fit(library, tmp_path, tmp_path / "slow.csv", "--pull=0.02")
     assert dict(fitted)["small"] / dict(fitted)["large"] > 1.5
+
+
+@pytest.mark.parametrize(
+    ("rung", "plan", "constant"),
+    [
+        ("mma", "sm90_128x128_stream_k", "reduce_stream_k_start"),
+        ("auto", "int8_side4096_depth4096", "launches"),
+    ],
+)
+def test_fp64s_constants_follow_the_timings(library, tmp_path, rung, plan, constant):
+    def fitted(time_us):
+        names = [f"matmul/f64/{rung}:{one}/1024x1024x512" for one in ("sm90_128x128", plan)]
+        rows = {"name": names, "status": "ok", "time_us": [50, time_us], "device": "made up"}
+        pd.DataFrame(rows).to_csv(tmp_path / "f64.csv", index=False)
+        return dict(fit(library, tmp_path, tmp_path / "f64.csv", "--pull=0.02")[1])[constant]
+
+    assert fitted(55) > 1.02 * fitted(45)
 
 
 def test_timings_of_two_cards_are_refused(library, tmp_path):

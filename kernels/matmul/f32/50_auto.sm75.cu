@@ -68,17 +68,12 @@ Choice<Args> choose(const Args& args, std::size_t workspace_limit) {
   return cuda_core::choose<kGeneral>(args, workspace_limit);
 }
 
-std::span<const Config<Args>> configs() {
-  static const std::vector<Config<Args>> all = [] {
-    std::vector<Config<Args>> list{{"general", kGeneral}, {"matrix_vector", kMatrixVector}};
-    if (current_gpu().sm == kHopper) {
-      for (const auto plans : {Split::configs(), Widened::configs()}) {
-        list.insert(list.end(), plans.begin(), plans.end());
-      }
-    }
-    return list;
-  }();
-  return all;
+core::Configs<Args> configs() {
+  static const auto all =
+      core::joined<Args>({Split::configs(), Widened::configs()},
+                         {{"general", kGeneral}, {"matrix_vector", kMatrixVector}});
+  constexpr std::size_t kOfEveryCard = 2;
+  return std::span(all).first(current_gpu().sm == kHopper ? all.size() : kOfEveryCard);
 }
 
 constexpr Rung kTiled = core::rung_choosing<Args, choose>(

@@ -28,8 +28,7 @@ class TunedPlanner {
 
   static std::string name(const Plan& plan) {
     if (plan.tile.rows == 0) return "general";
-    return std::to_string(plan.tile.rows) + "x" + std::to_string(plan.tile.columns) +
-           (plan.streams_k ? "_stream_k" : "");
+    return plan.tile.name() + (plan.streams_k ? "_stream_k" : "");
   }
   static core::Key key(const Args& args) { return core::key_of(args); }
 

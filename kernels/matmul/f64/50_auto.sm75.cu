@@ -52,16 +52,11 @@ Choice<Args> choose(const Args& args, std::size_t workspace_limit) {
   return Native::choose(args, workspace_limit);
 }
 
-std::span<const Config<Args>> configs() {
-  static const std::vector<Config<Args>> all = [] {
-    std::vector<Config<Args>> list(Native::configs().begin(), Native::configs().end());
-    list.push_back({"matrix_vector", kMatrixVectorF64});
-    if (current_gpu().sm == kHopper) {
-      const auto panels = int8_rung.configs();
-      list.insert(list.end(), panels.begin(), panels.end());
-    }
-    return list;
-  }();
+core::Configs<Args> configs() {
+  static const auto all =
+      core::joined<Args>({Native::configs(), current_gpu().sm == kHopper ? int8_rung.configs()
+                                                                         : core::Configs<Args>{}},
+                         {{"matrix_vector", kMatrixVectorF64}});
   return all;
 }
 

@@ -49,7 +49,9 @@ struct Work {
   std::byte* residues;  // of the sums: [listed tile][row of squares][modulus], as threads hold them
   int* native_flags;    // for each square of kFlaggedSide, by rows: whether it is left to FP64
 
-  Times times(int sms) const { return {operands[0].strips + operands[1].strips, k_tiles, sms}; }
+  Times times(int sms, const Costs& costs = {}) const {
+    return {operands[0].strips + operands[1].strips, k_tiles, sms, costs};
+  }
 
   RUNGS_HOST_DEVICE int& least_sum(Corner at) const {
     return least_sums[at.row / kTileSide * order.across + at.column / kTileSide];

@@ -2,8 +2,6 @@
 
 namespace rungs::matmul::int8 {
 
-constexpr double kLaunchesTime = 40;  // of a panel's kernels, in microseconds
-
 std::string Planner::name(const Plan& plan) {
   return "int8_side" + std::to_string(plan.side) + "_depth" + std::to_string(plan.depth);
 }
@@ -98,19 +96,19 @@ std::size_t Planner::workspace_bytes(const Plan& plan) const {
   return workspace.used();
 }
 
-double Planner::microseconds(const Plan& plan, const Costs& /*costs*/) const {
+double Planner::microseconds(const Plan& plan, const Costs& costs) const {
   Workspace workspace(nullptr);
   const Work work = lay_out(largest_panel(plan), workspace);
-  const Times times = work.times(sms_);
-  return panels(plan) *
-         (kLaunchesTime + times.reading(0) + times.by_residues(work.order.count, kFewestModuli));
+  const Times times = work.times(sms_, costs);
+  return panels(plan) * (costs.int8.launches + times.reading(0) +
+                         times.by_residues(work.order.count, kFewestModuli));
 }
 
 double Planner::guard_microseconds(const Plan& plan) const {
   Workspace workspace(nullptr);
   const Work work = lay_out(largest_panel(plan), workspace);
   const Times times = work.times(sms_);
-  return panels(plan) * (kLaunchesTime + times.reading(0) + times.reading(1) +
+  return panels(plan) * (Costs{}.int8.launches + times.reading(0) + times.reading(1) +
                          times.multiplying(work.order.count, 1));
 }
 

@@ -1,23 +1,30 @@
-// How long the kernels take on an H100, in microseconds. The host ranks plans by these times, and
-// the device chooses the number of moduli.
+// How long the kernels take, in microseconds. The host ranks plans by these times, and the device
+// chooses the number of moduli.
 #pragma once
 
+#include "core/costs.hpp"
 #include "matmul/int8/moduli.hpp"
 
 namespace rungs::matmul::int8 {
 
 // For one panel. `planes` is the number of bytes that stand for a value.
-struct Times {
-  int strips;  // of both operands
-  int k_tiles;
-  int sms;
+class Times {
+ public:
+  // `strips` counts those of both operands.
+  constexpr Times(int strips, int k_tiles, int sms, const core::Costs& costs = {})
+      : strips_(strips),
+        k_tiles_(k_tiles),
+        sms_(sms),
+        job_(float(k_tiles * costs.int8.k_tile + costs.int8.job)),
+        // Eight of the native method's K tiles make one of these.
+        fp64_job_(float(8 * k_tiles *
+                        (128 * 128 * costs.native.multiply + 256 * costs.native.aligned_line))),
+        byte_(float(costs.int8.byte / sms)) {}
 
-  RUNGS_HOST_DEVICE float reading(int planes) const { return moving(strips * k_tiles, planes); }
+  RUNGS_HOST_DEVICE float reading(int planes) const { return moving(strips_ * k_tiles_, planes); }
 
   RUNGS_HOST_DEVICE float multiplying(int tiles, int planes) const {
-    constexpr float kKTile = 0.65F;
-    constexpr float kJob = 1.4F;
-    return waves(2 * tiles * planes) * (float(k_tiles) * kKTile + kJob);
+    return waves(2 * tiles * planes) * job_;
   }
 
   // Packing, multiplying and reconstructing. A tile has as many values as two boxes.
@@ -26,10 +33,7 @@ struct Times {
   }
 
   // A block takes a quarter of a tile and all of K, so a lone tile costs as much as a wave.
-  RUNGS_HOST_DEVICE float in_fp64(int tiles) const {
-    constexpr float kKTile = 8.8F;
-    return waves(4 * tiles) * float(k_tiles) * kKTile;
-  }
+  RUNGS_HOST_DEVICE float in_fp64(int tiles) const { return waves(4 * tiles) * fp64_job_; }
 
   // One count serves a whole panel. Given how many tiles need 14, 15, 16 or more, this is the count
   // that finishes first, or 0 to leave every tile to FP64. Whether the method pays at all is for
@@ -43,7 +47,7 @@ struct Times {
       if (tiles[count - kFewestModuli] == 0) continue;
       carried += tiles[count - kFewestModuli];
       const float time = by_residues(carried, count) + in_fp64(all - carried);
-      if (time < least || (carried == all && best == 0) || 4 * all < sms) {
+      if (time < least || (carried == all && best == 0) || 4 * all < sms_) {
         least = time;
         best = count;
       }
@@ -52,13 +56,19 @@ struct Times {
   }
 
  private:
-  RUNGS_HOST_DEVICE float waves(int blocks) const { return float(ceil_div(blocks, sms)); }
+  RUNGS_HOST_DEVICE float waves(int blocks) const { return float(ceil_div(blocks, sms_)); }
 
   // A double and its bytes, for each value in so many boxes.
   RUNGS_HOST_DEVICE float moving(int boxes, int planes) const {
-    constexpr float kByte = 1.55F;  // by one SM
-    return float(boxes) * float(sizeof(double) + planes) * kByte / float(sms);
+    return float(boxes) * float(sizeof(double) + planes) * byte_;
   }
+
+  int strips_;
+  int k_tiles_;
+  int sms_;
+  float job_;
+  float fp64_job_;
+  float byte_;
 };
 
 }  // namespace rungs::matmul::int8

@@ -5,13 +5,10 @@
 
 namespace rungs::matmul::native {
 
-using namespace core;
-
 std::string Planner::name(const Plan& plan) {
-  const Tile tile = kTilings[plan.tiling].tile;
   constexpr const char* kCuts[] = {"", "_split_k", "_stream_k"};
-  return "sm" + std::to_string(plan.sm) + "_" + std::to_string(tile.rows) + "x" +
-         std::to_string(tile.columns) + kCuts[static_cast<int>(plan.cut)];
+  return "sm" + std::to_string(plan.sm) + "_" + kTilings[plan.tiling].tile.name() +
+         kCuts[static_cast<int>(plan.cut)];
 }
 
 const char* Planner::refusal(const Plan& plan) const {
@@ -43,8 +40,8 @@ Schedule Planner::schedule(const Plan& plan) const {
                            std::min(wave / std::max(last, 1), k_tiles / kShortestPart));
 }
 
-// The constants are fitted to `make tune` on an H100. On other cards they only rank the plans.
-double Planner::microseconds(const Plan& plan, const Costs& /*costs*/) const {
+double Planner::microseconds(const Plan& plan, const Costs& costs) const {
+  const Costs::Native& c = costs.native;
   const Schedule cut = schedule(plan);
   const Tile tile = cut.order.tile;
   const auto& [left, right, depth, batch, output] = product_;
@@ -57,9 +54,10 @@ double Planner::microseconds(const Plan& plan, const Costs& /*costs*/) const {
       1.0 * ceil_div(cut.whole_tiles, gpu_.multiprocessors) * cut.k_tiles.value() +
       1.0 * ceil_div(parts, gpu_.multiprocessors) * cut.longest_part();
   const double arithmetic =
-      std::max(k_tiles * (5.9e-5 * tile.area() + (aligned ? 5e-4 : 8e-4) * lines),
-               cut.longest_run() * (0.15 + 3.5e-5 * tile.area())) +
-      ceil_div(cut.jobs, cut.workers) * (0.6 + 2.2e-4 * tile.area());
+      std::max(k_tiles * (c.multiply * tile.area() +
+                          (aligned ? c.aligned_line : c.unaligned_line) * lines),
+               cut.longest_run() * (c.lone_k_tile + c.lone_multiply * tile.area())) +
+      ceil_div(cut.jobs, cut.workers) * (c.job + c.store * tile.area());
 
   // Stream-K's workers are at different depths, so L2 cannot merge their loads.
   const double values = std::max(1.0 * depth *
@@ -67,12 +65,13 @@ double Planner::microseconds(const Plan& plan, const Costs& /*costs*/) const {
                                           1.0 * right.lines * right.matrices(batch)) +
                                      1.0 * batch * left.lines * right.lines,
                                  lines * kKTile * cut.share * cut.workers);
-  const double memory = values * sizeof(double) / 3.1e6;
+  const double memory = values * sizeof(double) / c.bytes_per_us;
 
-  const double reduction =
-      cut.cut_tiles() > 0 ? (cut.share > 0 ? 4 : 2.5) + cut.slot_bytes<double>() / 4e6 : 0;
+  const double reduction = (cut.share > 0 ? c.reduce_stream_k_start : c.reduce_start) +
+                           cut.slot_bytes<double>() / c.reduce_bytes_per_us;
   // The two overlap, but never perfectly.
-  return 4.5 + std::sqrt(std::hypot(arithmetic * arithmetic, memory * memory)) + reduction;
+  return c.start + std::sqrt(std::hypot(arithmetic * arithmetic, memory * memory)) +
+         (cut.cut_tiles() > 0 ? reduction : 0);
 }
 
 std::size_t Planner::workspace_bytes(const Plan& plan) const {

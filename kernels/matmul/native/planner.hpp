@@ -6,7 +6,7 @@
 
 namespace rungs::matmul::native {
 
-enum class Cut { none, split_k, stream_k };
+using namespace core;
 
 class Planner {
  public:
@@ -30,22 +30,22 @@ class Planner {
     return plans;
   }();
   static std::string name(const Plan& plan);
-  static core::Key key(const Args& args) { return core::key_of(args); }
+  static Key key(const Args& args) { return key_of(args); }
 
   Planner(const Args& args, const Gpu& gpu)
-      : product_(core::product_of(args)), workspace_(args.workspace), gpu_(gpu) {}
+      : product_(product_of(args)), workspace_(args.workspace), gpu_(gpu) {}
 
   bool suits(const Plan& plan) const;
   const char* refusal(const Plan& plan) const;
-  double microseconds(const Plan& plan, const core::Costs& costs) const;
+  double microseconds(const Plan& plan, const Costs& costs) const;
   std::size_t workspace_bytes(const Plan& plan) const;
   void launch(const Plan& plan, Stream stream, const int* flags = nullptr) const;
-  core::Schedule schedule(const Plan& plan) const;
+  Schedule schedule(const Plan& plan) const;
 
  private:
   int blocks_per_sm(const Tiling& tiling) const;
 
-  core::Product<F64> product_;
+  Product<F64> product_;
   void* workspace_;
   Gpu gpu_;
 };

@@ -4,8 +4,6 @@
 
 namespace rungs::matmul::native {
 
-using namespace core;
-
 void Planner::launch(const Plan& plan, Stream stream, const int* flags) const {
   if (launch_if_no_product(product_, stream)) return;
   const Tiling& tiling = kTilings[plan.tiling];

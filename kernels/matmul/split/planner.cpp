@@ -20,8 +20,8 @@ double tiles_touched(const Schedule& schedule) {
 
 std::string Planner::name(const Plan& plan) {
   constexpr const char* kCuts[] = {"_none", "_aligned", "_even"};
-  return (plan.packs ? "packed_" : "streamed_") + std::to_string(plan.tile.rows) + "x" +
-         std::to_string(plan.tile.columns) + kCuts[static_cast<int>(plan.cut)];
+  return (plan.packs ? "packed_" : "streamed_") + plan.tile.name() +
+         kCuts[static_cast<int>(plan.cut)];
 }
 
 Schedule Planner::schedule(const Plan& plan) const {

@@ -7,8 +7,6 @@
 
 namespace rungs::matmul::split {
 
-enum class Cut { none, split_k, stream_k };
-
 class Planner {
  public:
   using Args = f32::Args;

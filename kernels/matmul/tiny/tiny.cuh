@@ -43,7 +43,7 @@ __device__ __forceinline__ void prefetch(const Operand<In>& operand, int batch, 
     const In* const first = operand.at(batch, 0, 0) + row * operand.leading();
 #pragma unroll 1
     for (int i = thread % 2 * (64 / sizeof(In)); i < columns; i += kCacheLineBytes / sizeof(In)) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(first + i));
+      prefetch_to_l2(first + i);
     }
   }
 }
@@ -144,14 +144,10 @@ class Before {
     return {[](const Choice<Args>&, const Args& all, Stream stream) { launch(all, stream); }};
   }
 
-  static std::span<const Config<Args>> configs() {
-    static const auto all = [] {
-      std::vector<Config<Args>> list(kLarge.configs().begin(), kLarge.configs().end());
-      list.push_back({"tiny", Rung<Args>{.launch = launch<Type>,
-                                         .declines = declines<Type>,
-                                         .features = kLarge.features}});
-      return list;
-    }();
+  static Configs<Args> configs() {
+    constexpr Rung<Args> kTiny{
+        .launch = launch<Type>, .declines = declines<Type>, .features = kLarge.features};
+    static const auto all = joined<Args>({kLarge.configs()}, {{"tiny", kTiny}});
     return all;
   }
 

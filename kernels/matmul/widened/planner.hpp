@@ -22,8 +22,7 @@ class Planner {
   static constexpr Plan kPlans[] = {{{64, 64}, 1}, {{32, 64}, 1}, {{32, 64}, 2},
                                     {{32, 32}, 1}, {{32, 32}, 2}, {{32, 32}, 4}};
   static std::string name(const Plan& plan) {
-    return "widened_" + std::to_string(plan.tile.rows) + "x" + std::to_string(plan.tile.columns) +
-           "_ways" + std::to_string(plan.ways);
+    return "widened_" + plan.tile.name() + "_ways" + std::to_string(plan.ways);
   }
   static Key key(const Args& args) { return key_of(args); }
 
