@@ -17,7 +17,7 @@ struct Costs {
     double grouped = 0.96;           // the factor on it where a GPC's pairs share their rows
     double promote = 1.22;           // and E4M3's
     double shortest_step = 0.0887;
-    double load_latency = 1.21;      // which the stages in flight divide among them
+    double load_latency = 1.22;      // which the stages in flight divide among them
     double issue = 0.000804;         // for each request that a block makes of TMA
     double issue_straddling = 2.49;  // further requests that a straddling one counts as
     double odd_straddling = 0.979;   // what tiles that start in mid-line count as
@@ -29,7 +29,7 @@ struct Costs {
     // Of a job, and of the whole product.
     double job = 0.495;
     double store_at_once = 0.406;  // for each size of 16-bit results that are not deferred
-    double unhidden_box = 0.3;     // for each box of deferred ones that a short K leaves over
+    double unhidden_box = 0.2;     // for each box of deferred ones that a short K leaves over
     double store_last = 1.81;      // for each size of 16-bit results
     double in_halves = 0.828;      // the factor on that for a tile that ends in halves
     double multicast = 0.529;
@@ -41,11 +41,11 @@ struct Costs {
     double read_thin = 0.2;        // and reading it in single cache lines, once blocks drift apart
     double written_bytes_per_us = 3.6e+06;
     // Of adding up parts, in a cluster and through the workspace.
-    double cluster_fixed = 0.725;
+    double cluster_fixed = 0.726;
     double cluster_each_size = 4.51;
     double cluster_each_split = 0.0408;
     double cluster_traffic = 0.0208;  // for each size of all the parts
-    double workspace_fixed = 2.67;
+    double workspace_fixed = 3.13;
     double workspace_each_size = 2.59;
     double workspace_each_split = 0.0959;
     double workspace_traffic = 0.0306;

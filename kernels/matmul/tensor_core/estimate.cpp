@@ -134,7 +134,7 @@ class Estimate {
     const double size = std::min(plan_.tile.rows, shape_.rows) *
                         std::min(plan_.tile.columns, shape_.columns) / kLargestTile;
     if (waves_.splits == 1) {
-      const bool hides = plan_.tile.ends_in_halves(shape_.in_bytes) && shape_.k_tiles() > 3;
+      const bool hides = plan_.tile.ends_in_halves(shape_.in_bytes) && shape_.k_tiles() > 1;
       const double boxes = 1.0 * round_up(plan_.tile.columns, 64) / plan_.tile.columns;
       return c_.store_last * size * boxes * (hides ? c_.in_halves : 1) * shape_.out_bytes / 2;
     }
