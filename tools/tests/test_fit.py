@@ -38,7 +38,8 @@ def fit(library, folder, *arguments):
 
 
 def test_the_committed_constants_are_the_fit_of_the_committed_timings(library, tmp_path):
-    _, fitted = fit(library, tmp_path, *TIMINGS)
+    done, fitted = fit(library, tmp_path, *TIMINGS)
+    assert "no timings" not in done.stdout
     committed = constants(HEADER.read_text())
     assert [value for _, value in fitted] == pytest.approx([v for _, v in committed], rel=0.011)
 
