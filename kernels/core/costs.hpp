@@ -14,38 +14,40 @@ struct Costs {
     double multiply = 0.395;         // for each size
     double idle_columns = 25.1;      // further columns that a tile counts as
     double power_slowdown = 0.627;   // what a busy card adds to that, as a share
-    double grouped = 0.96;           // the factor on it where a GPC's pairs share their rows
+    double grouped = 0.961;           // the factor on it where a GPC's pairs share their rows
     double promote = 1.22;           // and E4M3's
     double shortest_step = 0.0887;
     double load_latency = 1.22;      // which the stages in flight divide among them
     double issue = 0.000804;         // for each request that a block makes of TMA
     double issue_straddling = 2.49;  // further requests that a straddling one counts as
     double odd_straddling = 0.979;   // what tiles that start in mid-line count as
-    double receive = 0.000928;
+    double receive = 0.000929;
     double l2_request = 1.3e-05;     // for each request of any block
-    double l2_unmerged = 0.375;      // the share of lone blocks' requests that L2 serves singly
+    double l2_unmerged = 0.5;      // the share of lone blocks' requests that L2 serves singly
     double l2_delivery = 0.135;      // further requests that each delivery counts as
-    double group_request = 0.0001;   // for each request of the GPC that has the most large clusters
+    double group_request = 9.01e-05;   // for each request of the GPC that has the most large clusters
     // Of a job, and of the whole product.
     double job = 0.495;
     double store_at_once = 0.406;  // for each size of 16-bit results that are not deferred
     double unhidden_box = 0.2;     // for each box of deferred ones that a short K leaves over
     double store_last = 1.81;      // for each size of 16-bit results
     double in_halves = 0.828;      // the factor on that for a tile that ends in halves
-    double multicast = 0.529;
+    double short_sum = 0.4;        // for each size, over the K tiles, which hide little if few
+    double odd_width = 0.15;       // of a tile whose columns are no multiple of 32
+    double multicast = 0.45;
     double each_receiver = 0.0475;
     double second_block = 0.223;
-    double read_bytes_per_us = 4.69e+06;
+    double read_bytes_per_us = 4.19e+06;
     double read_apart = 0.277;     // what reading an operand from several tiles adds, as a share
     double read_together = 0.025;  // the same if their jobs are neighbours
     double read_thin = 0.2;        // and reading it in single cache lines, once blocks drift apart
-    double written_bytes_per_us = 3.6e+06;
+    double written_bytes_per_us = 4.5e+06;
     // Of adding up parts, in a cluster and through the workspace.
-    double cluster_fixed = 0.726;
+    double cluster_fixed = 0.9;
     double cluster_each_size = 4.51;
     double cluster_each_split = 0.0408;
     double cluster_traffic = 0.0208;  // for each size of all the parts
-    double workspace_fixed = 3.13;
+    double workspace_fixed = 3.14;
     double workspace_each_size = 2.59;
     double workspace_each_split = 0.0959;
     double workspace_traffic = 0.0306;
@@ -55,7 +57,7 @@ struct Costs {
   struct Split {
     double bytes_per_us = 2.85e+06;
     double packed_start = 7.99;
-    double packed_tile = 2.5;
+    double packed_tile = 2.49;
     double packed_k_tile = 0.879;
     double throttling = 0.2;   // with every SM busy, the power limit lowers the clock
     double without_cluster = 0.06;
@@ -65,7 +67,7 @@ struct Costs {
     double streamed_k_tile = 0.75;
     double splitting_left = 0.471;
     double unaligned_operand = 0.29;
-    double reduce_start = 2.3;
+    double reduce_start = 2.07;
     double reduce_bytes_per_us = 7.4e+06;
     double reduce_each_part = 0.08;
   } split;
@@ -91,18 +93,18 @@ struct Costs {
 
   // FP64 on its own tensor cores. A K tile takes an SM so long for each sum and each line.
   struct Native {
-    double start = 4.5;
-    double multiply = 5.9e-05;
-    double aligned_line = 0.0005;
-    double unaligned_line = 0.0008;
+    double start = 4.52;
+    double multiply = 6.08e-05;
+    double aligned_line = 0.000504;
+    double unaligned_line = 0.000802;
     double lone_k_tile = 0.15;  // and a block that waits for each in turn, so long
     double lone_multiply = 3.5e-05;
     double job = 0.6;
     double store = 0.00022;     // for each sum
-    double bytes_per_us = 3.1e+06;
-    double reduce_start = 2.5;
-    double reduce_stream_k_start = 4;
-    double reduce_bytes_per_us = 4e+06;
+    double bytes_per_us = 3.26e+06;
+    double reduce_start = 2.53;
+    double reduce_stream_k_start = 3.96;
+    double reduce_bytes_per_us = 3.99e+06;
   } native;
 
   // Fitted beside the native plans, since `auto` compares the two estimates.

@@ -32,14 +32,15 @@ struct Load {
     received = side.k_major ? longest : round_up(longest, k_tile);
     issued = received / receivers * (1 + costs.issue_straddling * straddling);
     const int together = tile_extent * tiles_in_area;
-    thin = side.k_major || extent <= together ? 0 : 1.0 * k_tile / together;
+    thin =
+        side.k_major || extent <= together ? 0 : 1.0 * k_tile / std::bit_floor<unsigned>(together);
   }
 
   double average;  // over all tiles, ragged ones too
   double asked;
   double received;
   double issued;
-  double thin;  // 1 if a cluster reads single cache lines of longer rows, and less for wider runs
+  double thin;  // 1 if a cluster reads single cache lines of longer rows; halves as its runs double
 };
 
 class Estimate {
@@ -127,7 +128,8 @@ class Estimate {
   double start() const {
     const int receivers = plan_.multicast_blocks();
     return (receivers > 1 ? c_.multicast + c_.each_receiver * receivers : 0) +
-           (plan_.blocks_per_sm - 1) * c_.second_block;
+           (plan_.blocks_per_sm - 1) * c_.second_block + c_.short_sum * size() / shape_.k_tiles() +
+           (plan_.tile.columns % 32 != 0) * c_.odd_width;
   }
 
   double finish(int parts) const {

@@ -21,14 +21,14 @@ constexpr std::string_view kAlwaysOffered =
 
 // An operand is worth multicasting if several tiles need it. A very thin one is so only as it keeps
 // the blocks in step along the other's stored rows, which memory then reads in longer runs. That
-// does not pay for many idle blocks in the last cluster.
+// does not pay for many idle blocks in the last cluster, nor where K is cut.
 bool worth_multicasting(int receivers, const Side& side, int extent, int tile_extent,
-                        int other_extent) {
+                        int other_extent, bool cuts) {
   constexpr int kThinnest = 32;
   const Index tiles = ceil_div(extent, tile_extent);
   if (receivers == 1) return true;
   if (other_extent > kThinnest) return receivers <= tiles;
-  return !side.k_major && 8 * (round_up(tiles, receivers) - tiles) < tiles;
+  return !cuts && !side.k_major && 8 * (round_up(tiles, receivers) - tiles) < tiles;
 }
 
 }  // namespace
@@ -61,13 +61,14 @@ bool Planner::suits(const Plan& plan) const {
     return plan.splits <= shape_.k_tiles() &&
            tiles <= clusters_at_once(plan.splits, plan.blocks_per_sm, gpu_.multiprocessors);
   }
-  return worth_multicasting(plan.cluster_rows, shape_.left, shape_.rows, tile.rows,
-                            shape_.columns) &&
+  const bool cuts = plan.splits != 1;
+  return worth_multicasting(plan.cluster_rows, shape_.left, shape_.rows, tile.rows, shape_.columns,
+                            cuts) &&
          worth_multicasting(plan.cluster_columns, shape_.right, shape_.columns, tile.columns,
-                            shape_.rows) &&
+                            shape_.rows, cuts) &&
          (plan.blocks_per_sm == 1 || plan.multicast_blocks() == 1 ||
           tiles >= gpu_.multiprocessors) &&
-         (plan.splits == 1 || waves(plan).splits > 1);
+         (!cuts || waves(plan).splits > 1);
 }
 
 const char* Planner::refusal(const Plan& plan) const {

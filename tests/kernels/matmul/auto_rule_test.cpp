@@ -208,6 +208,15 @@ TEST(AutoRule, MulticastsAThinOperandOnlyToClustersThatAreNearlyFull) {
   EXPECT_FALSE(suits(1024, 128, true));
 }
 
+TEST(AutoRule, StreamsAVeryLongThinProductThroughEqualTilesWithoutMulticast) {
+  for (const int columns : {512, 1024}) {
+    const Plan plan =
+        choose_hopper_plan({16, columns, 500000, 2, 2, {}, {false}}, kMultiprocessors);
+    EXPECT_EQ(plan.multicast_blocks(), 1) << columns;
+    EXPECT_EQ(plan.tile.columns, 128) << columns;
+  }
+}
+
 TEST(AutoRule, KnowsThatClustersOfFiveCrowdAGroup) {
   EXPECT_EQ(clusters_in_fullest_group(16, 4, 1), 2);
   EXPECT_EQ(clusters_in_fullest_group(16, 5, 1), 3);
