@@ -1,7 +1,7 @@
 """random_shapes.py [SEED COUNT [MOST_TERMS]]: prints matmul shapes.
 
-No rule is fitted to the default ones. Sizes are multiples of 8, because cuBLAS is slow on unaligned
-rows, which would flatter the rungs.
+`make fit` reads none of the default ones. Sizes are multiples of 8, because cuBLAS is slow on
+unaligned rows, which would flatter the rungs.
 """
 
 import math
